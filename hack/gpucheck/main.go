@@ -32,13 +32,14 @@ const sliver = 0.03
 type checker struct {
 	dir            string
 	width, largest int
-	noGPU          bool
+	noGPU, verbose bool
 	missed         *int
 }
 
 func main() {
 	c := checker{width: 64, largest: 2048, missed: new(int)}
 	flag.BoolVar(&c.noGPU, "no-gpu", false, "try the check itself on the CPU, with tiny models; its figures mean nothing")
+	flag.BoolVar(&c.verbose, "v", false, "print the rows and milliseconds of each call")
 	flag.Parse()
 	if c.noGPU {
 		c.width, c.largest = 2, 4

@@ -36,6 +36,8 @@ type call struct {
 	pinned     bool
 }
 
+func (c call) String() string { return fmt.Sprintf("%d:%.1f", c.rows, 1000*c.seconds) }
+
 type outcome struct {
 	host.Stats
 	calls        []call
@@ -117,6 +119,9 @@ func (c checker) run(ctx context.Context, t trial) (outcome, error) {
 		o.calls = o.calls[:t.calls] // The rest drained the queue.
 	}
 	o.Stats = caller.Stats()
+	if c.verbose {
+		fmt.Printf("     %s, size %d, %g GPU, waiting %.0f%%: %v\n", t.method, t.size, t.gpu, 100*o.Waiting, o.calls)
+	}
 	return o, nil
 }
 
