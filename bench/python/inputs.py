@@ -15,7 +15,7 @@ import seeds
 from seeds import CLIPS, PHOTOS, SPEECH, derived, only, originals
 
 # Raise this when a recipe changes.
-VERSION = 1
+VERSION = 2
 FILES_IN_A_TABLE = 8
 H264 = "-an -c:v libx264 -preset fast -pix_fmt yuv420p"
 
