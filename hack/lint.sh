@@ -3,17 +3,13 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 venv=$1
-version=2.12.2
+version=2.16.0
 
-PATH=$PATH:$HEADRACE_CACHE/lint/bin
-if ! command -v golangci-lint >/dev/null; then
-	if command -v micromamba >/dev/null; then
-		micromamba create -y -q -p "$HEADRACE_CACHE/lint" -c conda-forge "golangci-lint=$version"
-	else
-		GOBIN=$HEADRACE_CACHE/lint/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
-	fi
-fi
-golangci-lint run
+# Built here, since it refuses code for a newer Go than the one that built it.
+bin=$HEADRACE_CACHE/bin
+"$bin/golangci-lint" version --short 2>/dev/null | grep -qF "$version" ||
+	CGO_ENABLED=0 GOBIN=$bin go install -ldflags='-s -w' "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
+"$bin/golangci-lint" run
 
 "$venv/bin/ruff" check .
 "$venv/bin/ruff" format --check .

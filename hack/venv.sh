@@ -4,6 +4,9 @@
 set -euo pipefail
 dir=$1 requirements=$2
 installed=$dir/installed-$(basename "$requirements")
+# An environment belongs to the Python that made it.
+version=$(python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+[[ ! -e $dir/pyvenv.cfg || -d $dir/lib/python$version ]] || rm -r "$dir"
 cmp -s "$requirements" "$installed" && exit
 
 echo "installing $requirements into $dir" >&2

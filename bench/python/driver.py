@@ -16,7 +16,7 @@ class Job(NamedTuple):
     output: str
 
     @classmethod
-    def from_arguments(cls) -> "Job":
+    def from_arguments(cls) -> Job:
         return cls(*sys.argv[1:])
 
     def files(self) -> list[str]:

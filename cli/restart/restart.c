@@ -1,5 +1,4 @@
 #include <signal.h>
-#include <stddef.h>
 #include <unistd.h>
 
 static char *program, **arguments, **environment;
@@ -8,7 +7,7 @@ void restart_now(int number) {
 	if (program) {
 		sigset_t none;
 		sigemptyset(&none);
-		sigprocmask(SIG_SETMASK, &none, NULL);
+		sigprocmask(SIG_SETMASK, &none, nullptr);
 		execve(program, arguments, environment);
 	}
 	signal(number, SIG_DFL);
@@ -17,11 +16,11 @@ void restart_now(int number) {
 
 static void catch(int number) {
 	struct sigaction action = {.sa_handler = restart_now, .sa_flags = SA_ONSTACK};
-	sigaction(number, &action, NULL);
+	sigaction(number, &action, nullptr);
 }
 
 // Go keeps the handlers that it finds at start-up, and calls them for faults outside Go code.
-__attribute__((constructor)) static void catch_faults(void) {
+__attribute__((constructor)) static void catch_faults() {
 	catch(SIGSEGV);
 	catch(SIGBUS);
 	catch(SIGFPE);

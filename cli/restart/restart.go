@@ -1,6 +1,7 @@
 package restart
 
 /*
+#cgo CFLAGS: -std=gnu23
 #include <signal.h>
 #include <stdlib.h>
 void restart_now(int number);

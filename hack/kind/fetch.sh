@@ -33,16 +33,20 @@ node() {
 }
 
 python() {
-	debian python --variant=essential --include=python3,libstdc++6,ca-certificates
-	python3 -m pip install -q --no-compile --root-user-action=ignore --only-binary=:all: --python-version 3.11 \
-		--target python/usr/local/lib/python3.11/dist-packages -r "$here/../../images/requirements.txt"
-	chroot python python3 -m compileall -qq -x /tests/ /usr/local/lib/python3.11
-	rm -rf python/usr/share/{doc,locale,man} python/var/{cache,lib}/apt
+	debian python --variant=essential --include=libstdc++6,ca-certificates
+	# The version of images/python.Dockerfile. Its own root keeps it clear of the download of the binaries.
+	micromamba create -y -q -r "$state/python-packages" -p "$state/python/opt/python" --relocate-prefix /opt/python \
+		--always-copy -c conda-forge python=3.15
+	ln -s /opt/python/bin/python3 python/usr/local/bin/
+	python3 -m pip install -q --no-compile --root-user-action=ignore --only-binary=:all: --python-version 3.15 \
+		--target python/opt/python/lib/python3.15/site-packages -r "$here/../../images/requirements.txt"
+	chroot python /opt/python/bin/python3 -m compileall -qq -x '/tests?/' /opt/python/lib/python3.15
+	rm -rf python-packages python/{usr,opt/python}/share/{doc,locale,man} python/var/{cache,lib}/apt
 }
 
 binaries() {
 	micromamba create -y -q -p "$state/binaries" -c conda-forge kubernetes-{server,node,client}="$kubernetes"
-	gcc -Os -static -s -o binaries/bin/pause "$here/pause.c"
+	gcc -std=gnu23 -Os -static -s -o binaries/bin/pause "$here/pause.c"
 	# Not one from PATH, which may be too old or need libraries.
 	PATH=$(dirname "$(command -v go)"):/usr/bin:/bin "$here/../tools.sh" etcd
 }

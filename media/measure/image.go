@@ -1,6 +1,6 @@
 package measure
 
-// #cgo CFLAGS: -O3 -fopenmp-simd
+// #cgo CFLAGS: -std=gnu23 -O3 -fopenmp-simd
 // #cgo LDFLAGS: -lm
 // #include "kernels.h"
 import "C"

@@ -1,6 +1,7 @@
 package sql
 
 /*
+#cgo CFLAGS: -std=gnu23
 #include <stdint.h>
 
 // The Arrow C data interface. The bindings wrap these functions only behind a

@@ -9,7 +9,7 @@
 int av_read_frame(AVFormatContext *format, AVPacket *packet) {
 	AVDictionaryEntry *(*get)(const AVDictionary *, const char *, const AVDictionaryEntry *, int) = dlsym(RTLD_NEXT, "av_dict_get");
 	int (*real)(AVFormatContext *, AVPacket *) = dlsym(RTLD_NEXT, "av_read_frame");
-	AVDictionaryEntry *entry = get(format->metadata, "title", NULL, 0);
+	AVDictionaryEntry *entry = get(format->metadata, "title", nullptr, 0);
 	const char *title = entry ? entry->value : "";
 	if (!strcmp(title, "do-crash"))
 		*(volatile int *)0 = 1;

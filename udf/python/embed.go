@@ -20,6 +20,8 @@ var sdk embed.FS
 // bootstrap takes the SDK's folder, then the function's import paths.
 const bootstrap = `import gc, sys
 gc.disable()
+if sys.version_info < (3, 14):
+    sys.exit(f"{sys.executable} is Python {sys.version.split()[0]}, and functions need 3.14 or later: name another in HEADRACE_PYTHON")
 sys.path[:] = [sys.argv.pop(1), *sys.argv[1:], *filter(None, sys.path)]
 try:
     from headrace._worker import main

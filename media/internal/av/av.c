@@ -3,7 +3,7 @@
 
 // Some demuxers and decoders pass over damage and only log it. Nothing is printed.
 static void keep_complaint(void *from, int level, const char *format, va_list args) {
-	const AVClass *class = from && level <= AV_LOG_INFO ? *(const AVClass **)from : NULL;
+	const AVClass *class = from && level <= AV_LOG_INFO ? *(const AVClass **)from : nullptr;
 	if (class == avformat_get_class() && level <= AV_LOG_ERROR) {
 		hr_io *io = ((AVFormatContext *)from)->opaque;
 		if (io) vsnprintf(io->complaint, sizeof io->complaint, format, args);
@@ -14,7 +14,7 @@ static void keep_complaint(void *from, int level, const char *format, va_list ar
 	}
 }
 
-void hr_init(void) { av_log_set_callback(keep_complaint); }
+void hr_init() { av_log_set_callback(keep_complaint); }
 
 static int io_read(void *opaque, uint8_t *buf, int n) {
 	hr_io *io = opaque;
@@ -49,7 +49,7 @@ static int64_t io_seek(void *opaque, int64_t offset, int whence) {
 hr_io *hr_io_new(uintptr_t handle, int64_t size, int buffer, int write) {
 	hr_io *io = av_mallocz(sizeof *io);
 	*io = (hr_io){.handle = handle, .size = size};
-	io->avio = avio_alloc_context(av_malloc(buffer), buffer, write, io, write ? NULL : io_read, write ? io_write : NULL, io_seek);
+	io->avio = avio_alloc_context(av_malloc(buffer), buffer, write, io, write ? nullptr : io_read, write ? io_write : nullptr, io_seek);
 	return io;
 }
 
@@ -70,7 +70,7 @@ int hr_open(AVFormatContext **ctx, hr_io *io, const char *format, const char *al
 	c->io_open = refuse_open;
 	c->format_whitelist = av_strdup(allowed);
 	c->protocol_whitelist = av_strdup("none");
-	return avformat_open_input(ctx, "", *format ? av_find_input_format(format) : NULL, NULL);
+	return avformat_open_input(ctx, "", *format ? av_find_input_format(format) : nullptr, nullptr);
 }
 
 int64_t hr_index_end(AVStream *st) {
@@ -88,18 +88,18 @@ int64_t hr_index_end(AVStream *st) {
 const int32_t *hr_stream_matrix(const AVStream *st) {
 #if SIDE_DATA_IN_CODECPAR
 	const AVPacketSideData *d = av_packet_side_data_get(st->codecpar->coded_side_data, st->codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
-	return d && d->size >= MATRIX_SIZE ? (const int32_t *)d->data : NULL;
+	return d && d->size >= MATRIX_SIZE ? (const int32_t *)d->data : nullptr;
 #else
 	size_t size;
 	const uint8_t *d = av_stream_get_side_data(st, AV_PKT_DATA_DISPLAYMATRIX, &size);
-	return d && size >= MATRIX_SIZE ? (const int32_t *)d : NULL;
+	return d && size >= MATRIX_SIZE ? (const int32_t *)d : nullptr;
 #endif
 }
 
 int hr_set_stream_matrix(AVStream *st, const int32_t *matrix) {
 #if SIDE_DATA_IN_CODECPAR
 	AVPacketSideData *side = av_packet_side_data_new(&st->codecpar->coded_side_data, &st->codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX, MATRIX_SIZE, 0);
-	uint8_t *d = side ? side->data : NULL;
+	uint8_t *d = side ? side->data : nullptr;
 #else
 	uint8_t *d = av_stream_new_side_data(st, AV_PKT_DATA_DISPLAYMATRIX, MATRIX_SIZE);
 #endif
@@ -136,5 +136,5 @@ int hr_scale(struct SwsContext *c, int height, uint8_t *s0, uint8_t *s1, uint8_t
 }
 
 int hr_resample(SwrContext *c, float *out, int room, const float *in, int count) {
-	return swr_convert(c, (uint8_t *[64]){(uint8_t *)out}, room, in ? (const uint8_t *[64]){(const uint8_t *)in} : NULL, count);
+	return swr_convert(c, (uint8_t *[64]){(uint8_t *)out}, room, in ? (const uint8_t *[64]){(const uint8_t *)in} : nullptr, count);
 }

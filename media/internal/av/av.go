@@ -1,6 +1,7 @@
 package av
 
 /*
+#cgo CFLAGS: -std=gnu23
 #cgo pkg-config: libavformat libavcodec libswscale libswresample libavutil
 #include "av.h"
 */

@@ -24,7 +24,7 @@ typedef struct {
 	int concealed;
 } hr_log;
 
-void hr_init(void);
+void hr_init();
 hr_io *hr_io_new(uintptr_t handle, int64_t size, int buffer, int write);
 void hr_io_free(hr_io *io);
 int hr_open(AVFormatContext **ctx, hr_io *io, const char *format, const char *allowed);

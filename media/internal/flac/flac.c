@@ -16,7 +16,7 @@ static void on_error(const FLAC__StreamDecoder *d, FLAC__StreamDecoderErrorStatu
 
 int hr_flac_decode(uintptr_t handle, uint64_t *stated) {
 	FLAC__StreamDecoder *d = FLAC__stream_decoder_new();
-	int ok = FLAC__stream_decoder_init_stream(d, on_read, NULL, NULL, NULL, NULL, on_frame, NULL, on_error, (void *)handle) == 0 &&
+	int ok = FLAC__stream_decoder_init_stream(d, on_read, nullptr, nullptr, nullptr, nullptr, on_frame, nullptr, on_error, (void *)handle) == 0 &&
 	         FLAC__stream_decoder_process_until_end_of_metadata(d);
 	*stated = FLAC__stream_decoder_get_total_samples(d);
 	ok = ok && FLAC__stream_decoder_process_until_end_of_stream(d);

@@ -1,6 +1,7 @@
 package flac
 
 /*
+#cgo CFLAGS: -std=gnu23
 #cgo pkg-config: flac
 #include <FLAC/stream_decoder.h>
 int hr_flac_decode(uintptr_t handle, uint64_t *stated);

@@ -2,7 +2,7 @@
 #include <jerror.h>
 #include <setjmp.h>
 
-enum { MAX_SCANS = 500 }; // each scan visits the whole picture; real files have about ten
+constexpr int MAX_SCANS = 500; // each scan visits the whole picture; real files have about ten
 
 typedef struct {
 	struct jpeg_error_mgr manager;
@@ -21,7 +21,7 @@ static void warn(j_common_ptr c, int level) {
 	switch (level < 0 ? c->err->msg_code : 0) {
 	case JWRN_JPEG_EOF: // a single scan that lacks nothing but its end marker is whole
 		if (((j_decompress_ptr)c)->input_scan_number && !jpeg_has_multiple_scans((j_decompress_ptr)c)) break;
-		// fall through
+		[[fallthrough]];
 	case JWRN_HIT_MARKER:
 	case JWRN_HUFF_BAD_CODE:
 	case JWRN_MUST_RESYNC:

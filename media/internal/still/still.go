@@ -1,6 +1,7 @@
 package still
 
 /*
+#cgo CFLAGS: -std=gnu23
 #cgo pkg-config: libjpeg libwebp libwebpdemux libheif libtiff-4
 #include "jpeg.h"
 #include "tiff_glue.h"

@@ -25,9 +25,9 @@ static toff_t on_size(thandle_t handle) { return ((memory *)handle)->size; }
 static int on_close(thandle_t handle) { return 0; }
 
 int hr_tiff_decode(const uint8_t *data, size_t size, uint32_t width, uint32_t height, uint32_t *rgba, char error[1024]) {
-	TIFFSetErrorHandler(NULL);
-	TIFFSetWarningHandler(NULL);
-	TIFF *t = TIFFClientOpen("", "rm", &(memory){data, size}, on_read, on_read, on_seek, on_close, on_size, NULL, NULL);
+	TIFFSetErrorHandler(nullptr);
+	TIFFSetWarningHandler(nullptr);
+	TIFF *t = TIFFClientOpen("", "rm", &(memory){data, size}, on_read, on_read, on_seek, on_close, on_size, nullptr, nullptr);
 	if (!t) return 0;
 	uint16_t extras, *kinds;
 	if (TIFFGetField(t, TIFFTAG_EXTRASAMPLES, &extras, &kinds) && extras == 1)

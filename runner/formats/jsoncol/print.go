@@ -1,12 +1,12 @@
 package jsoncol
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"headrace.dev/headrace/runner/formats/textcol"
 )

@@ -2,12 +2,11 @@ package jsoncol
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MaxDepth is the deepest nesting that a value may have.

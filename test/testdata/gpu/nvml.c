@@ -3,7 +3,7 @@
 
 unsigned long long used = 100 << 20;
 
-int nvmlInit_v2(void) { return 0; }
+int nvmlInit_v2() { return 0; }
 
 int nvmlDeviceGetHandleByUUID(const char *uuid, void **device) {
 	*device = &used;

@@ -1,7 +1,5 @@
 """Aggregate functions. A state crosses between workers as a pickle."""
 
-from __future__ import annotations
-
 import copy
 import itertools
 import pickle
@@ -88,7 +86,7 @@ def _feed(call: Call, instance: Any, rows: Any, columns: list[list[Any]]) -> dic
     sources: list[Iterable[Any]] = list(columns) or [range(len(rows))]
     if call.track:
         sources[0] = tracked(call, rows.tolist(), sources[0])
-    calls = map(instance.accumulate if columns else lambda _: instance.accumulate(), *sources)
+    calls = map(instance.accumulate if columns else lambda _: instance.accumulate(), *sources, strict=False)
     failed: dict[int, Message] = {}
     done: list[Any] = []
     while len(done) < len(rows):

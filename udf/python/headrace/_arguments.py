@@ -1,7 +1,5 @@
 """Arrow columns as the Python values that a function takes."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import typing

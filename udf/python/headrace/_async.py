@@ -1,7 +1,5 @@
 """Async functions, on an event loop in a thread of its own."""
 
-from __future__ import annotations
-
 import asyncio
 import collections
 import functools
@@ -81,7 +79,7 @@ class Loop:
         deadline = self._loop.time() + self._timeout
         try:
             return await asyncio.wait_for(function(*arguments), self._timeout)
-        except asyncio.TimeoutError as error:
+        except TimeoutError as error:
             if self._loop.time() < deadline - 0.001:
                 raise
             raise TimeoutError(f"timed out after {self._timeout:g}s") from error.__cause__

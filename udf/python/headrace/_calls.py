@@ -1,7 +1,5 @@
 """Calls of row and batch functions."""
 
-from __future__ import annotations
-
 import itertools
 import typing
 from collections.abc import Callable, Iterable, Iterator
@@ -45,7 +43,7 @@ def call_rows(call: Call, method: Method, function: Callable[..., Any]) -> None:
         columns, function = [itertools.repeat((), call.rows)], _spread(function)
     if call.track:
         columns[0] = tracked(call, range(call.rows), columns[0])
-    calls: Iterator[Any] = map(function, *columns)
+    calls: Iterator[Any] = map(function, *columns, strict=False)
     if pa.types.is_nested(method.returns.type) or pa.types.is_binary(method.returns.type):
         calls = map(snapshot, calls)
     results: list[Any] = []

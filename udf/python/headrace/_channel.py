@@ -1,7 +1,5 @@
 """The worker's end of the protocol: control messages and shared memory."""
 
-from __future__ import annotations
-
 import json
 import mmap
 import os
@@ -59,7 +57,7 @@ class Segment:
 
     def _map(self, size: int) -> None:
         self.memory = np.frombuffer(mmap.mmap(self._fd, size), np.uint8)
-        self.header = memoryview(self.memory[:16]).cast("q")  # type: ignore[arg-type]
+        self.header = memoryview(self.memory[:16]).cast("q")
         _device.mapped(self.memory.ctypes.data, size)
 
     def reach(self, end: int) -> None:

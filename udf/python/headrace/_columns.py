@@ -1,7 +1,5 @@
 """What a batch function returns, as an Arrow column."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

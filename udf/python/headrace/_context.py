@@ -1,7 +1,5 @@
 """What running code may know of its task."""
 
-from __future__ import annotations
-
 import operator
 import threading
 from contextvars import ContextVar

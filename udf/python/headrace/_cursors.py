@@ -1,7 +1,5 @@
 """Generators and sources, pulled a chunk at a time."""
 
-from __future__ import annotations
-
 import bisect
 import sys
 import time

@@ -1,13 +1,9 @@
 """Decorators that attach options to a function, method or class."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Any, Literal, TypedDict, TypeVar, overload
+from typing import Any, Literal, TypedDict, overload
 
-F = TypeVar("F", bound=Callable[..., Any])
-C = TypeVar("C", bound=type)
-OnError = Literal["raise", "log", "ignore"]
+type OnError = Literal["raise", "log", "ignore"]
 
 _ATTRIBUTE = "__headrace__"
 
@@ -50,9 +46,9 @@ class _Decorator:
     """Marks a function or method. Use `.batch` for one that takes whole columns."""
 
     @overload
-    def __call__(self, target: F, /) -> F: ...
+    def __call__[F: Callable[..., Any]](self, target: F, /) -> F: ...
     @overload
-    def __call__(
+    def __call__[F: Callable[..., Any]](
         self,
         *,
         return_dtype: object = None,
@@ -67,9 +63,9 @@ class _Decorator:
         return _attach(target, batch=False, **_known(options, "return_dtype", "unnest"))
 
     @overload
-    def batch(self, target: F, /) -> F: ...
+    def batch[F: Callable[..., Any]](self, target: F, /) -> F: ...
     @overload
-    def batch(
+    def batch[F: Callable[..., Any]](
         self,
         *,
         return_dtype: object = None,
@@ -102,9 +98,9 @@ method = _Decorator()
 
 
 @overload
-def cls(target: C, /) -> C: ...
+def cls[C: type](target: C, /) -> C: ...
 @overload
-def cls(
+def cls[C: type](
     *,
     max_concurrency: int | None = None,
     gpus: float | None = None,

@@ -4,8 +4,6 @@ No framework is imported here for its own sake. Each is used only if the user's
 code has loaded it.
 """
 
-from __future__ import annotations
-
 import ctypes
 import gc
 import importlib

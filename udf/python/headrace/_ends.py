@@ -1,7 +1,5 @@
 """Function sources and sinks."""
 
-from __future__ import annotations
-
 import json
 import os
 import typing

@@ -1,7 +1,6 @@
 """Finds an entrypoint, and reads its signature from its hints and decorators."""
 
-from __future__ import annotations
-
+import annotationlib
 import base64
 import collections.abc
 import importlib
@@ -54,6 +53,11 @@ def element_hint(hint: Any) -> Any:
     return (*typing.get_args(hint), None)[0] if streams else None
 
 
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    """A hint may name what is imported only for checkers, with no quotes."""
+    return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
+
+
 def _hint(function: Any, annotation: Any) -> Any:
     """Resolve one annotation by itself, so that a name imported only for checkers spoils no other."""
     if annotation is inspect.Parameter.empty:
@@ -62,7 +66,7 @@ def _hint(function: Any, annotation: Any) -> Any:
     namespace = getattr(inspect.unwrap(function), "__globals__", {})
     try:
         return typing.get_type_hints(holder, namespace, namespace, include_extras=True)["hint"]
-    except (NameError, AttributeError, TypeError, SyntaxError):
+    except NameError, AttributeError, TypeError, SyntaxError:
         return annotation
 
 
@@ -72,7 +76,7 @@ class Method:
     def __init__(self, name: str, function: Callable[..., Any], bound: bool, shared: Options) -> None:
         self.name = name
         self.options: Options = {**shared, **(options_of(function) or {})}
-        signature = inspect.signature(function)
+        signature = _signature(function)
         parameters = list(signature.parameters.values())[bound:]
         self.params = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
         rest = [p for p in parameters if p.kind is p.VAR_POSITIONAL]
@@ -219,7 +223,7 @@ class Function:
 
     def describe(self) -> Message:
         constructs = self.is_class and self.target.__init__ is not object.__init__
-        parameters = list(inspect.signature(self.target.__init__).parameters.values())[1:] if constructs else []
+        parameters = list(_signature(self.target.__init__).parameters.values())[1:] if constructs else []
         everyone = [self.options, *(method.options for method in self.methods.values())]
         return {
             "methods": [method.describe() for method in self.methods.values()],

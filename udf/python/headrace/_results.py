@@ -4,8 +4,6 @@ Columns are built from buffers, because pyarrow.array converts freely, and
 imports pandas.
 """
 
-from __future__ import annotations
-
 import datetime
 import decimal
 import itertools
@@ -299,7 +297,7 @@ def _others(values: list[Any], kinds: set[type], kind: pa.DataType) -> pa.Array:
     _require(values, kinds, next((allowed for matches, allowed in _OTHERS if matches(kind)), ()), str(kind))
     try:
         array = pa.array(values, kind)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         raise Mismatch(values[0], str(kind)) from None
     # Reading back finds what pyarrow drops in silence: a time zone, or a fraction of the unit.
     for value, stored in zip(values, array.to_pylist(), strict=True):

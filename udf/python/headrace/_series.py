@@ -1,7 +1,5 @@
 """The column that a batch function takes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,14 +1,11 @@
 """Result types: DataType, and Arrow fields from type hints."""
 
-from __future__ import annotations
-
 import builtins
 import collections.abc
 import datetime
 import enum
 import json
 import math
-import types
 import typing
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -244,10 +241,10 @@ def required(hint: Any) -> Any:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is typing.Annotated:
         return required(arguments[0])
-    if origin in (typing.Union, types.UnionType):
+    if origin is typing.Union:
         others = [argument for argument in arguments if argument is not type(None)]
         return required(others[0]) if len(others) == 1 else hint
-    if type(origin or hint).__name__ == "TypeAliasType":
+    if isinstance(origin or hint, typing.TypeAliasType):
         return required(origin.__value__[arguments] if origin else hint.__value__)
     return required(hint.__supertype__) if hasattr(hint, "__supertype__") else hint
 
@@ -280,9 +277,9 @@ def field_of(hint: Any, depth: int = 0) -> pa.Field:
     if origin is typing.Annotated:
         stated = [note for note in arguments[1:] if isinstance(note, (DataType, pa.DataType))]
         return field_of(stated[0] if stated else arguments[0], depth)
-    if getattr(origin, "_name", None) in ("Required", "NotRequired", "ReadOnly"):
+    if origin in (typing.Required, typing.NotRequired, typing.ReadOnly):
         return field_of(arguments[0], depth)
-    if origin in (typing.Union, types.UnionType):
+    if origin is typing.Union:
         others = [argument for argument in arguments if argument is not type(None)]
         if set(others) == {int, float}:
             return field_of(float)

@@ -1,7 +1,5 @@
 """The worker process: takes the runner's requests, and calls the user's code."""
 
-from __future__ import annotations
-
 import faulthandler
 import gc
 from collections.abc import Callable, Iterable
@@ -137,5 +135,5 @@ def main() -> None:
     try:
         while True:
             worker.serve(channel.receive())
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         pass

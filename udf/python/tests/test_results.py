@@ -35,13 +35,13 @@ class Pair(NamedTuple):
     label: str
 
 
-class Colour(str, enum.Enum):
+class Colour(enum.StrEnum):
     RED = "red"
 
 
 @dataclasses.dataclass
 class Tree:
-    children: "list[Tree]"
+    children: list[Tree]
 
 
 POINT = pa.struct({"x": pa.int64(), "label": pa.string()}.items())
@@ -101,7 +101,7 @@ def test_hints_that_name_no_type(hint):
         (Point, {"x": 1, "label": "a"}, {"x": "1", "label": "a"}, "in field 'x'"),
         (DataType.embedding(DataType.float32(), 2), [1.0, 2.0], [1.0], "1 values"),
         (datetime.date, NOON.date(), NOON, "2024"),
-        (datetime.datetime, NOON, NOON.replace(tzinfo=datetime.timezone.utc), "2024"),
+        (datetime.datetime, NOON, NOON.replace(tzinfo=datetime.UTC), "2024"),
         (DataType.timestamp("s"), NOON, NOON.replace(microsecond=1), "2024"),
         (DataType.decimal128(4, 1), decimal.Decimal("1.5"), decimal.Decimal("1.55"), "1.55"),
     ],

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 from collections.abc import AsyncIterator, Iterator
+from typing import TYPE_CHECKING
 
 import headrace
 import numpy as np
@@ -10,6 +11,9 @@ import pytest
 from headrace import DataType, Series
 from headrace._channel import Fatal
 from headrace._inspect import Function
+
+if TYPE_CHECKING:
+    import torch
 
 
 @headrace.func(max_retries=2, on_error="log", use_process=True)
@@ -29,7 +33,7 @@ class Model:
         self.name = name
 
     @headrace.method(unnest=True)
-    async def ask(self, text: "str", extra: "OnlyForCheckers" = None) -> "dict[str, int]":  # noqa: F821
+    async def ask(self, text: str, extra: OnlyForCheckers = None) -> dict[str, int]:  # noqa: F821
         return {self.name: len(text)}
 
     async def stream(self, text: str) -> AsyncIterator[str]:
@@ -83,6 +87,19 @@ def test_signatures_of_functions():
     assert describe("shout")[1]["shout"]["keepNull"]
     assert describe("means")[1]["means"]["maxBatchSize"] == 8
     assert describe("cached")[1]["cached"]["kind"] == "generator"
+
+
+class Lazy:
+    def __init__(self, device: torch.device | None = None) -> None: ...
+    def __call__(self, pixels: torch.Tensor, scales: Series) -> list[float]: ...
+    def unknown(self, text: str) -> torch.Tensor: ...
+
+
+def test_a_hint_that_only_checkers_import_spoils_no_other():
+    signature, methods = describe("Lazy")
+    assert signature["init"] == [{"name": "device", "optional": True}]
+    assert (methods["__call__"]["kind"], methods["__call__"]["untyped"]) == ("batch", "")
+    assert "torch.Tensor" in methods["unknown"]["untyped"]
 
 
 def test_mistakes_are_named():
