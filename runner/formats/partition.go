@@ -11,9 +11,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"headrace.dev/headrace/internal/columns"
+	"headrace.dev/headrace/internal/intern"
 	"headrace.dev/headrace/internal/suggest"
 	"headrace.dev/headrace/runner/formats/conform"
 	"headrace.dev/headrace/runner/formats/textcol"
+	"headrace.dev/headrace/runner/packed"
 )
 
 const (
@@ -66,9 +68,13 @@ func (p *partitions) split(batch arrow.RecordBatch, emit func(folder string, row
 		keys[i] = columns.Named(batch, name)
 		printers[i] = textcol.NewPrinter(keys[i])
 	}
-	groups := map[string]*[]int32{}
+	groups, firsts := packed.Groups(packed.Rows(keys), int(batch.NumRows()))
+	// Values that differ may share a folder, as NaNs do.
+	var folders intern.Table
+	folderOf := make([]int, len(firsts))
 	var name, text []byte
-	for row := range int(batch.NumRows()) {
+	for group, first := range firsts {
+		row := int(first)
 		name = name[:0]
 		for i, key := range p.keys {
 			start := len(name)
@@ -84,19 +90,18 @@ func (p *partitions) split(batch arrow.RecordBatch, emit func(folder string, row
 			}
 			name = append(name, '/')
 		}
-		rows := groups[string(name)]
-		if rows == nil {
-			rows = new([]int32)
-			groups[string(name)] = rows
-		}
-		*rows = append(*rows, int32(row))
+		folderOf[group] = folders.Number(name, true)
 	}
-	for folder, rows := range groups {
-		part, err := columns.TakeBatch(stored, *rows)
+	members := make([][]int32, folders.Len())
+	for row, group := range groups {
+		members[folderOf[group]] = append(members[folderOf[group]], int32(row))
+	}
+	for folder, rows := range members {
+		part, err := columns.TakeBatch(stored, rows)
 		if err != nil {
 			return err
 		}
-		if err := emit(strings.TrimSuffix(folder, "/"), part); err != nil {
+		if err := emit(strings.TrimSuffix(string(folders.Key(folder)), "/"), part); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
+	"headrace.dev/headrace/internal/intern"
 )
 
 // A value is a byte that says whether it is null, then its content. A length is
@@ -225,3 +227,17 @@ func validity(data arrow.ArrayData) []byte {
 
 // Content returns the little-endian bytes of a key that is one integer, unless it is null.
 func Content(key []byte) ([]byte, bool) { return key[1:], key[0] == present }
+
+// Groups numbers the rows by their keys, in the order of each key's first row, and lists those first rows.
+func Groups(keyOf Encoder, rows int) (groups, firsts []int32) {
+	groups = make([]int32, rows)
+	var numbers intern.Table
+	var key []byte
+	for row := range groups {
+		key = keyOf(key[:0], row)
+		if groups[row] = int32(numbers.Number(key, true)); int(groups[row]) == len(firsts) {
+			firsts = append(firsts, int32(row))
+		}
+	}
+	return groups, firsts
+}

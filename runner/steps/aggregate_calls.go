@@ -88,14 +88,14 @@ func (a *aggregateStep) Start(ctx context.Context) error {
 func (a *aggregateStep) accumulate(ctx context.Context, at *op.Attempt, batch arrow.RecordBatch, p piece) (arrow.RecordBatch, error) {
 	places := everyRow(batch)
 	for batch.NumRows() > 0 {
-		groups, count := numberGroups(batch.Columns()[:a.keys], int(batch.NumRows()))
+		groups, firsts := packed.Groups(packed.Keys(batch.Columns()[:a.keys]), int(batch.NumRows()))
 		var states []arrow.Array
 		var failed []*host.RowError
 		for _, call := range a.calls {
 			fields := a.inputSchema.Fields()[call.first:call.end]
 			args := array.NewRecordBatch(arrow.NewSchema(fields, nil), batch.Columns()[call.first:call.end], batch.NumRows())
 			result, err := runOnPool(ctx, at, call.function, func(pool *host.Pool, task host.Task) (host.Result, error) {
-				return pool.Accumulate(ctx, task, args, groups, count)
+				return pool.Accumulate(ctx, task, args, groups, len(firsts))
 			})
 			if err != nil {
 				return nil, err
@@ -105,7 +105,7 @@ func (a *aggregateStep) accumulate(ctx context.Context, at *op.Attempt, batch ar
 			}
 		}
 		if len(failed) == 0 {
-			return a.withStates(ctx, batch, groups, states)
+			return a.withStates(ctx, batch, groups, firsts, states)
 		}
 		// A failed row counts in no aggregate, so the piece is done again without it.
 		failures := make([]sql.RowError, len(failed))
@@ -135,23 +135,6 @@ func (p piece) reject(row int64, cause error) error {
 	return p.rejects[i](int(row), cause)
 }
 
-// numberGroups numbers the groups in the order of their first rows.
-func numberGroups(keys []arrow.Array, rows int) (groups []int32, count int) {
-	groups = make([]int32, rows)
-	numbers, encode := map[string]int32{}, packed.Keys(keys)
-	var key []byte
-	for row := range groups {
-		key = encode(key[:0], row)
-		number, ok := numbers[string(key)]
-		if !ok {
-			number = int32(len(numbers))
-			numbers[string(key)] = number
-		}
-		groups[row] = number
-	}
-	return groups, len(numbers)
-}
-
 // onlyCalls reports whether the partial query would give nothing but the keys, in the types that they have.
 func (a *aggregateStep) onlyCalls() bool {
 	return a.sqlInputs.NumFields() == a.keys && slices.EqualFunc(a.sqlInputs.Fields(), a.partial.Schema().Fields(),
@@ -159,15 +142,9 @@ func (a *aggregateStep) onlyCalls() bool {
 }
 
 // withStates puts each group's states beside its partial results, or else on its first row.
-func (a *aggregateStep) withStates(ctx context.Context, batch arrow.RecordBatch, groups []int32, states []arrow.Array) (arrow.RecordBatch, error) {
+func (a *aggregateStep) withStates(ctx context.Context, batch arrow.RecordBatch, groups, firsts []int32, states []arrow.Array) (arrow.RecordBatch, error) {
 	inputs := slices.Clone(batch.Columns()[:a.sqlInputs.NumFields()])
 	if a.partial != nil && a.onlyCalls() {
-		firsts := make([]int32, 0, states[0].Len())
-		for row, group := range groups {
-			if int(group) == len(firsts) {
-				firsts = append(firsts, int32(row))
-			}
-		}
 		keys, err := columns.TakeBatch(array.NewRecordBatch(a.sqlInputs, inputs, batch.NumRows()), firsts)
 		if err != nil {
 			return nil, err

@@ -86,7 +86,7 @@ func newTop(ctx context.Context, env *Env, keys []sql.Node, orderBy []v1alpha1.E
 
 func (t *topStep) Scatter(_ context.Context, _ *op.Attempt, emit scatterFunc) (op.Scatterer, error) {
 	carried := arrow.NewSchema(t.shape.Adds, nil)
-	leaders := &leaders{count: t.count, groups: map[string]*leaderHeap{}}
+	leaders := &leaders{count: t.count}
 	out := &rankedRows{emit: emit, single: t.exchange.Spread == op.Single}
 	reducing := true
 	var key, whole []byte
@@ -135,7 +135,7 @@ func (t *topStep) Gather(ctx context.Context, _ *op.Attempt, in iter.Seq2[arrow.
 	if t.count > 1 {
 		return t.bySorting(ctx, in, emit)
 	}
-	f := &firsts{log: packed.NewLog(t.env.TempDir, t.share()/2), groups: map[string]int{}, room: t.share() / 2}
+	f := &firsts{log: packed.NewLog(t.env.TempDir, t.share()/2), room: t.share() / 2}
 	defer f.log.Close()
 	if err := t.bySorting(ctx, f.sift(in), emit); err != nil {
 		return err

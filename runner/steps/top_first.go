@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"headrace.dev/headrace/internal/columns"
+	"headrace.dev/headrace/internal/intern"
 	"headrace.dev/headrace/runner/packed"
 )
 
@@ -16,7 +17,7 @@ import (
 // quicker than a sort. Once it is full it keeps to the groups that it has.
 type firsts struct {
 	log    *packed.Log
-	groups map[string]int
+	groups intern.Table
 	// ranks and places have an entry for each group.
 	ranks  [][]byte
 	places []int64
@@ -30,14 +31,14 @@ func (f *firsts) sift(in iter.Seq2[arrow.RecordBatch, error]) iter.Seq2[arrow.Re
 		var others []int32
 		for i := range keys.Len() {
 			key, rank := keys.Value(i), ranks.Value(i)
-			group, known := f.groups[string(key)]
+			group := f.groups.Number(key, f.room > 0)
+			known := group < len(f.places)
 			switch {
 			case !known && f.room <= 0:
 				others = append(others, int32(i))
 				continue
 			case !known:
-				group = len(f.places)
-				f.groups[string(key)], f.ranks, f.places = group, append(f.ranks, nil), append(f.places, 0)
+				f.ranks, f.places = append(f.ranks, nil), append(f.places, 0)
 				f.room -= groupOverhead + int64(len(key)+len(rank))
 			case bytes.Compare(rank, f.ranks[group]) >= 0:
 				continue

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"headrace.dev/headrace/internal/intern"
 	"headrace.dev/headrace/runner/op"
 	"headrace.dev/headrace/runner/packed"
 )
@@ -17,7 +18,8 @@ import (
 // leaders are the first rows of each group, among those that one task has seen.
 type leaders struct {
 	count  int64
-	groups map[string]*leaderHeap
+	keys   intern.Table
+	groups []leaderHeap
 	// size is about the bytes held.
 	size    int64
 	arrived int64
@@ -57,12 +59,12 @@ func (h *leaderHeap) Pop() any {
 
 // offer packs and keeps a row, if it is among the first of its group or must always be kept.
 func (l *leaders) offer(key, rank []byte, always bool, pack packed.Encoder, row int) {
-	group := l.groups[string(key)]
-	if group == nil {
-		group = &leaderHeap{}
-		l.groups[string(key)] = group
+	number := l.keys.Number(key, true)
+	if number == len(l.groups) {
+		l.groups = append(l.groups, nil)
 		l.size += groupOverhead + int64(len(key))
 	}
+	group := &l.groups[number]
 	l.arrived++
 	if always || int64(len(*group)) < l.count {
 		l.scratch = pack(append(l.scratch[:0], rank...), row)
@@ -83,20 +85,20 @@ func (l *leaders) futile() bool { return l.arrived >= 32<<10 && int64(len(l.grou
 // flush passes the rows on, and starts again.
 func (l *leaders) flush(out *rankedRows) error {
 	type entry struct {
-		key string
+		key []byte
 		leader
 	}
 	var entries []entry
-	for key, group := range l.groups {
-		for _, row := range *group {
-			entries = append(entries, entry{key, row})
+	for number, group := range l.groups {
+		for _, row := range group {
+			entries = append(entries, entry{l.keys.Key(number), row})
 		}
 	}
-	l.groups, l.size, l.arrived = map[string]*leaderHeap{}, 0, 0
+	*l = leaders{count: l.count}
 	// Ties are settled by the order of arrival, so that order is kept, across groups too.
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.arrival, b.arrival) })
 	for i, e := range entries {
-		if err := out.add([]byte(e.key), e.rank(), e.data[e.split:]); err != nil {
+		if err := out.add(e.key, e.rank(), e.data[e.split:]); err != nil {
 			return err
 		}
 		entries[i] = entry{}

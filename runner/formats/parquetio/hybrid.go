@@ -1,6 +1,9 @@
 package parquetio
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // hybrid decodes Parquet's mix of repeated and bit-packed runs, in which levels
 // and dictionary indices are stored.
@@ -95,4 +98,50 @@ func (h *hybrid) next(limit int) (value int16, n int, err error) {
 	n = min(limit, h.left)
 	h.left -= n
 	return int16(h.value), n, nil
+}
+
+// shortestRun is how many equal values are worth a run of their own.
+const shortestRun = 32
+
+// appendHybrid encodes values of a width in bits.
+func appendHybrid(dst []byte, values []uint32, width int) []byte {
+	from := 0
+	// Packed values come in eights, so a run can start only after a multiple of eight.
+	for at := 0; at+shortestRun <= len(values); {
+		end := at + 1
+		for end < len(values) && values[end] == values[at] {
+			end++
+		}
+		if end-at < shortestRun {
+			at += 8
+			continue
+		}
+		dst = appendRun(appendPacked(dst, values[from:at], width), values[at], end-at, width)
+		from, at = end, end
+	}
+	return appendPacked(dst, values[from:], width)
+}
+
+func appendRun(dst []byte, value uint32, n, width int) []byte {
+	dst = binary.LittleEndian.AppendUint32(binary.AppendUvarint(dst, uint64(n)<<1), value)
+	return dst[:len(dst)-4+(width+7)/8]
+}
+
+func appendPacked(dst []byte, values []uint32, width int) []byte {
+	groups := (len(values) + 7) / 8
+	if groups == 0 {
+		return dst
+	}
+	dst = slices.Grow(binary.AppendUvarint(dst, uint64(groups)<<1|1), groups*width+4)
+	end := len(dst) + groups*width
+	var word uint64
+	var held uint
+	for _, value := range values {
+		word |= uint64(value) << (held & 63)
+		if held += uint(width); held >= 32 {
+			dst, word, held = binary.LittleEndian.AppendUint32(dst, uint32(word)), word>>32, held-32
+		}
+	}
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(word))
+	return append(dst, make([]byte, max(0, end-len(dst)))...)[:end]
 }

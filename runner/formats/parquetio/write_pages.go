@@ -2,19 +2,18 @@ package parquetio
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"headrace.dev/headrace/internal/columns"
@@ -36,36 +35,6 @@ func eachPage(p path, do func(from, to int) error) error {
 	return nil
 }
 
-// writeEncoded gives a leaf to arrow-go a page at a time: left alone, it looks
-// at a page's size only after 1,024 values, however large they are.
-func writeEncoded(out file.ColumnChunkWriter, paths []path) error {
-	ctx := pqarrow.NewArrowWriteContext(context.Background(), nil)
-	s, info := shredder{spaced: true}, out.LevelInfo()
-	var defs, reps []int16
-	for _, p := range paths {
-		err := eachPage(p, func(from, to int) error {
-			s.reset()
-			s.shred(p, from, to, 0, 0, 0)
-			defs, reps = defs[:0], reps[:0]
-			for _, r := range s.levels {
-				defs = appendRepeated(defs, r.def, int(r.n))
-				if info.RepLevel > 0 {
-					reps = appendRepeated(reps, r.rep, int(r.n))
-				}
-			}
-			values, err := s.values(p.leaf(), info)
-			if err != nil {
-				return err
-			}
-			return pqarrow.WriteArrowToColumn(ctx, out, values, defs, reps, !p[len(p)-1].required)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return out.Close()
-}
-
 func appendRepeated[T any](dst []T, value T, n int) []T {
 	start := len(dst)
 	dst = slices.Grow(dst, n)[:start+n]
@@ -82,130 +51,100 @@ func fill[T any](dst []T, value T) {
 	}
 }
 
-// values returns the shredded slots of leaf, null wherever the levels say so:
-// arrow-go misplaces decimals whose struct alone is null.
-func (s *shredder) values(leaf arrow.Array, info file.LevelInfo) (arrow.Array, error) {
-	parts := []arrow.Array{array.NewSlice(leaf, 0, 0)}
-	for _, kept := range s.spans {
-		parts = append(parts, array.NewSlice(leaf, int64(kept.from), int64(kept.to)))
-	}
-	values := parts[len(parts)-1]
-	if len(parts) > 2 {
-		var err error
-		if values, err = array.Concatenate(parts[1:], memory.DefaultAllocator); err != nil {
-			return nil, err
-		}
-	}
-	if values.DataType().ID() == arrow.NULL {
-		return values, nil
-	}
-	data := values.Data()
-	valid, at, nulls := make([]byte, (data.Offset()+data.Len()+7)/8), data.Offset(), 0
-	for _, r := range s.levels {
-		if r.def == info.DefLevel {
-			bitutil.SetBitsTo(valid, int64(at), int64(r.n), true)
-			at += int(r.n)
-		} else if r.def >= info.RepeatedAncestorDefLevel {
-			at, nulls = at+int(r.n), nulls+int(r.n)
-		}
-	}
-	buffers := append([]*memory.Buffer{memory.NewBufferBytes(valid)}, data.Buffers()[1:]...)
-	stored := storedField(arrow.Field{Type: data.DataType()}).Type
-	return array.MakeFromData(array.NewData(stored, data.Len(), buffers, nil, nulls, data.Offset())), nil
+// page is some rows of a leaf: their encoded levels, and the ranges of the leaf that hold their values.
+type page struct {
+	levels           []byte
+	entries, present int
+	leaf             arrow.Array
+	spans            []span
 }
 
-// isRaw reports whether a leaf holds the elements of tensors, whose bytes go into pages as they are.
-func isRaw(column *schema.Column, leaf arrow.Array) bool {
-	switch leaf.DataType().ID() {
-	case arrow.UINT8, arrow.FLOAT16, arrow.FLOAT32, arrow.FLOAT64:
-		return column.MaxRepetitionLevel() > 0
-	}
-	return false
-}
-
-func rawBytes(leaf arrow.Array, of span) []byte {
-	width, data := leaf.DataType().(arrow.FixedWidthDataType).Bytes(), leaf.Data()
-	return data.Buffers()[1].Bytes()[(data.Offset()+of.from)*width : (data.Offset()+of.to)*width]
-}
-
-// writeRaw copies elements into pages. Parquet widens a byte to 32 bits, but
-// with a dictionary of 0..255 the bytes themselves are valid 8-bit indices.
-func writeRaw(pager file.PageWriter, column *schema.Column, paths []path) error {
-	indexed, encoding := column.PhysicalType() == parquet.Types.Int32, parquet.Encodings.Plain
-	if indexed {
-		encoding = parquet.Encodings.RLEDict
-		identity := make([]int32, 256)
-		for i := range identity {
-			identity[i] = int32(i)
-		}
-		page := file.NewDictionaryPage(memory.NewBufferBytes(arrow.GetBytes(identity)), 256, parquet.Encodings.Plain)
-		if _, err := pager.WriteDictionaryPage(page); err != nil {
-			return err
-		}
-	}
+func cutPages(column *schema.Column, paths []path) (pages []page) {
 	var s shredder
-	var body []byte
-	var packed bytes.Buffer
 	for _, p := range paths {
-		err := eachPage(p, func(from, to int) error {
+		_ = eachPage(p, func(from, to int) error {
 			s.reset()
 			s.shred(p, from, to, 0, 0, 0)
-			var entries int
-			body, entries = s.rawPage(body[:0], p.leaf(), indexed)
-			if len(body) > math.MaxInt32/2 {
-				return errors.New("one row's value is larger than 1 GiB")
+			next := page{leaf: p.leaf(), spans: slices.Clone(s.spans)}
+			for _, r := range s.levels {
+				next.entries += int(r.n)
 			}
-			stored := body
-			if pager.HasCompressor() {
-				stored = pager.Compress(&packed, body)
+			for _, kept := range s.spans {
+				next.present += kept.to - kept.from
 			}
-			_, err := pager.WriteDataPage(file.NewDataPageV1(memory.NewBufferBytes(stored), int32(entries),
-				encoding, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(len(body))))
-			return err
+			next.levels = s.levels.encode(nil, next.entries, column.MaxRepetitionLevel(), func(r run) int16 { return r.rep })
+			next.levels = s.levels.encode(next.levels, next.entries, column.MaxDefinitionLevel(), func(r run) int16 { return r.def })
+			pages = append(pages, next)
+			return nil
 		})
+	}
+	return pages
+}
+
+// pageScratch is the memory in which pages are put together and compressed.
+type pageScratch struct {
+	body   []byte
+	packed bytes.Buffer
+}
+
+var pageScratches = sync.Pool{New: func() any { return new(pageScratch) }}
+
+// writePages writes a column chunk in version 1 pages.
+func writePages(pager file.PageWriter, chunk *metadata.ColumnChunkMetaDataBuilder, e encoder, paths []path, withStats bool) error {
+	pages, encoding := cutPages(chunk.Descr(), paths), parquet.Encodings.Plain
+	dictionary, entries := e.dictionary(pages)
+	if entries > 0 {
+		encoding = parquet.Encodings.RLEDict
+		if _, err := pager.WriteDictionaryPage(file.NewDictionaryPage(memory.NewBufferBytes(dictionary), int32(entries), parquet.Encodings.Plain)); err != nil {
+			return err
+		}
+	}
+	scratch := pageScratches.Get().(*pageScratch)
+	defer pageScratches.Put(scratch)
+	stats := metadata.EncodedStatistics{HasNullCount: true, Signed: chunk.Descr().SortOrder() == schema.SortSIGNED}
+	for _, p := range pages {
+		stats.NullCount += int64(p.entries - p.present)
+		scratch.body = e.encode(append(scratch.body[:0], p.levels...), p)
+		stored := scratch.body
+		if len(stored) > math.MaxInt32/2 {
+			return errors.New("one row's value is larger than 1 GiB")
+		}
+		if pager.HasCompressor() {
+			stored = pager.Compress(&scratch.packed, stored)
+		}
+		_, err := pager.WriteDataPage(file.NewDataPageV1(memory.NewBufferBytes(stored), int32(p.entries),
+			encoding, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(len(scratch.body))))
 		if err != nil {
 			return err
 		}
 	}
-	return pager.Close(indexed, false)
+	if withStats {
+		e.bounds(&stats)
+		chunk.SetStats(stats)
+	}
+	return pager.Close(entries > 0, false)
 }
 
-// rawPage appends the body of a version 1 page, and returns how many entries it has.
-func (s *shredder) rawPage(body []byte, leaf arrow.Array, indexed bool) (_ []byte, entries int) {
-	body = appendLevels(body, s.levels, func(r run) int16 { return r.rep })
-	body = appendLevels(body, s.levels, func(r run) int16 { return r.def })
-	for _, r := range s.levels {
-		entries += int(r.n)
+// encode appends one kind of level, with its length before it. No level needs more than a byte.
+func (levels runs) encode(dst []byte, entries int, highest int16, of func(run) int16) []byte {
+	if highest == 0 {
+		return dst
 	}
-	values := 0
-	for _, kept := range s.spans {
-		values += kept.to - kept.from
-	}
-	if indexed {
-		body = append(body, 8)
-		if values > 0 {
-			body = binary.AppendUvarint(body, uint64((values+7)/8)<<1|1)
-		}
-	}
-	for _, kept := range s.spans {
-		body = append(body, rawBytes(leaf, kept)...)
-	}
-	if indexed {
-		body = append(body, make([]byte, -values&7)...)
-	}
-	return body, entries
-}
-
-// appendLevels appends one kind of level as length-prefixed RLE. No level needs more than a byte.
-func appendLevels(dst []byte, levels runs, of func(run) int16) []byte {
 	start := len(dst)
 	dst = append(dst, 0, 0, 0, 0)
+	if len(levels) > entries/shortestRun {
+		each := make([]uint32, 0, entries)
+		for _, r := range levels {
+			each = appendRepeated(each, uint32(of(r)), int(r.n))
+		}
+		dst, levels = appendHybrid(dst, each, bits.Len16(uint16(highest))), nil
+	}
 	for i := 0; i < len(levels); {
 		level, n := of(levels[i]), 0
 		for ; i < len(levels) && of(levels[i]) == level; i++ {
 			n += int(levels[i].n)
 		}
-		dst = append(binary.AppendUvarint(dst, uint64(n)<<1), byte(level))
+		dst = appendRun(dst, uint32(level), n, 8)
 	}
 	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
 	return dst

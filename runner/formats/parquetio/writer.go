@@ -26,6 +26,8 @@ import (
 const (
 	magic     = "PAR1"
 	pageBytes = 1 << 20
+	// maxBound is the longest value that statistics hold.
+	maxBound = 256
 )
 
 // Layout is how an Arrow schema is stored.
@@ -87,7 +89,7 @@ func (l *Layout) NewWriter(w io.Writer) *Writer {
 
 // start chooses each leaf's encoding from its first values, and begins the file.
 func (w *Writer) start(leaves [][]path) error {
-	options := []parquet.WriterProperty{parquet.WithCreatedBy("headrace"), parquet.WithDataPageSize(pageBytes), parquet.WithMaxStatsSize(256)}
+	options := []parquet.WriterProperty{parquet.WithCreatedBy("headrace"), parquet.WithDataPageSize(pageBytes), parquet.WithMaxStatsSize(maxBound)}
 	for i, paths := range leaves {
 		column := w.layout.parquet.Column(i)
 		options = append(options, tuning(column.Path(), paths[0].leaf(), isRaw(column, paths[0].leaf()))...)
@@ -192,10 +194,10 @@ func (w *Writer) writeChunk(chunk *metadata.ColumnChunkMetaDataBuilder, paths []
 	if err != nil {
 		return err
 	}
-	if isRaw(column, paths[0].leaf()) {
-		return writeRaw(pager, column, paths)
+	if e := newEncoder(column, paths[0].leaf(), w.props.DictionaryEnabledFor(column.Path())); e != nil {
+		return writePages(pager, chunk, e, paths, w.props.StatisticsEnabledFor(column.Path()))
 	}
-	return writeEncoded(file.NewColumnChunkWriter(chunk, pager, w.props), paths)
+	return writeOther(file.NewColumnChunkWriter(chunk, pager, w.props), paths)
 }
 
 // Close writes the footer.
