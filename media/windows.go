@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"headrace.dev/headrace/media/internal/av"
+	"headrace.dev/headrace/media/internal/resample"
 )
 
 // Window is a run of decoded audio. It is valid until the function that is given it returns.
@@ -36,13 +37,21 @@ const blockSize = 16 << 10
 var (
 	blocks     = sync.Pool{New: func() any { return new([blockSize]float32) }}
 	tracks     = sync.Pool{New: func() any { return new(track) }}
-	resamplers shelf[[2]int, *av.Resampler]
+	resamplers shelf[[2]int, resampler]
 )
+
+// resampler is swresample, or what gives the same samples sooner.
+type resampler interface {
+	Append(out, in []float32) ([]float32, error)
+	Reset() error
+	Close()
+}
 
 // track is one channel of the result on its way: mixed, then resampled, then queued.
 type track struct {
 	mixed, resampled []float32
-	resampler        *av.Resampler
+	resampler        resampler
+	rates            [2]int
 	// The queue is length samples, from skip in the first block.
 	blocks       []*[blockSize]float32
 	skip, length int
@@ -109,18 +118,25 @@ func (t *track) flush(end bool) (err error) {
 }
 
 // setRates replaces the resampler. Equal rates need none.
-func (t *track) setRates(from, to int) (err error) {
+func (t *track) setRates(from, to int) error {
 	if r := t.resampler; r != nil {
-		resamplers.put([2]int{r.From, r.To}, r)
+		resamplers.put(t.rates, r)
 	}
-	if t.resampler = nil; from == to {
+	if t.resampler, t.rates = nil, [2]int{from, to}; from == to {
 		return nil
 	}
-	var ok bool
-	if t.resampler, ok = resamplers.take([2]int{from, to}); ok {
-		return t.resampler.Reset()
+	if r, ok := resamplers.take(t.rates); ok {
+		t.resampler = r
+		return r.Reset()
 	}
-	t.resampler, err = av.NewResampler(from, to)
+	if r := resample.New(from, to); r != nil {
+		t.resampler = r
+		return nil
+	}
+	r, err := av.NewResampler(from, to)
+	if err == nil {
+		t.resampler = r
+	}
 	return err
 }
 

@@ -77,10 +77,7 @@ func MixMatrix(speakers uint64, from, to int) ([]float64, error) {
 }
 
 // Resampler changes the rate of one channel, with swresample's default filter.
-type Resampler struct {
-	From, To int
-	c        *C.SwrContext
-}
+type Resampler struct{ c *C.SwrContext }
 
 // NewResampler makes a resampler. Building its filter bank is the costly part.
 func NewResampler(from, to int) (*Resampler, error) {
@@ -90,7 +87,7 @@ func NewResampler(from, to int) (*Resampler, error) {
 	if err := check(C.swr_alloc_set_opts2(&c, &mono, C.AV_SAMPLE_FMT_FLTP, C.int(to), &mono, C.AV_SAMPLE_FMT_FLTP, C.int(from), 0, nil)); err != nil {
 		return nil, err
 	}
-	r := &Resampler{From: from, To: to, c: c}
+	r := &Resampler{c}
 	if err := r.Reset(); err != nil {
 		r.Close()
 		return nil, fmt.Errorf("cannot resample from %d Hz to %d Hz: %w", from, to, err)

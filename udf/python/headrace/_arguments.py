@@ -3,6 +3,7 @@
 import itertools
 import math
 import typing
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from ._types import Tensor, is_number, members, numpy_dtype, required, tensor_of
+
+_CACHED_BYTES = 128 << 10
 
 
 def storage(array: pa.Array) -> pa.Array:
@@ -104,6 +107,16 @@ def to_values(array: pa.Array, field: pa.Field, hint: Any = None) -> list[Any]:
     if array.null_count:
         return [value if valid else None for value, valid in zip(values, _valid(array), strict=True)]
     return values
+
+
+def each_value(array: pa.Array, field: pa.Field, hint: Any) -> Iterable[Any]:
+    """Like to_values, but makes text and bytes a little at a time, in memory that stays in cache."""
+    if array.type not in (pa.string(), pa.binary()):
+        return to_values(array, field, hint)
+    # A failure later on would be taken for the function's.
+    array.validate(full=True)
+    step = max(1, len(array) * _CACHED_BYTES // (array.nbytes + 64 * len(array) + 1))
+    return itertools.chain.from_iterable(array.slice(start, step).to_pylist() for start in range(0, len(array), step))
 
 
 def _scalars(array: pa.Array, hint: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ._arguments import to_values
+from ._arguments import each_value, to_values
 from ._channel import Call, Fatal, Message, failure
 from ._columns import encode_column
 from ._inspect import Method, column_form
@@ -38,7 +38,8 @@ def tracked(call: Call, rows: Iterable[int], values: Iterable[Any]) -> Iterator[
 
 def call_rows(call: Call, method: Method, function: Callable[..., Any]) -> None:
     assert method.returns is not None
-    columns: list[Iterable[Any]] = list(row_arguments(method, call.read()))
+    batch = call.read()
+    columns = [each_value(batch.column(i), field, method.hint(i)) for i, field in enumerate(batch.schema)]
     if not columns:
         columns, function = [itertools.repeat((), call.rows)], _spread(function)
     if call.track:

@@ -4,11 +4,13 @@ Columns are built from buffers, because pyarrow.array converts freely, and
 imports pandas.
 """
 
+import contextlib
 import datetime
 import decimal
 import itertools
 import operator
 import reprlib
+import struct
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -104,9 +106,14 @@ def _bits(flags: npt.NDArray[np.bool_]) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
+def _packed(numbers: Iterable[Any], count: int, dtype: np.dtype[Any]) -> npt.NDArray[Any]:
+    """Twice as quick as NumPy's own conversion, and raises struct.error for an integer out of range."""
+    return np.frombuffer(struct.pack(f"{count}{dtype.char}", *numbers), dtype)
+
+
 def _offsets(lengths: Iterable[int], count: int, kind: pa.DataType) -> pa.Buffer:
     offsets = np.zeros(count + 1, np.int64)
-    np.cumsum(np.fromiter(lengths, np.int64, count), out=offsets[1:])
+    np.cumsum(_packed(lengths, count, np.dtype(np.int64)), out=offsets[1:])
     if pa.types.is_large_string(kind) or pa.types.is_large_binary(kind) or pa.types.is_large_list(kind):
         return pa.py_buffer(offsets)
     if offsets[-1] >= 1 << 31:
@@ -138,15 +145,13 @@ def _numbers(values: list[Any], kinds: set[type], kind: pa.DataType) -> pa.Array
             for value in values:
                 if isinstance(value, (int, np.integer)) and not _exact(int(value), dtype):
                     raise Mismatch(value, dtype.name)
-        return from_numpy(np.array(values, np.float64), kind)
+        return from_numpy(_packed(values, len(values), np.dtype(np.float64)), kind)
     _require(values, kinds, (int, np.integer), dtype.name)
-    if kinds != {int}:
-        values = list(map(int, values))
-    limits = np.iinfo(dtype)
-    for value in (min(values), max(values)):
-        if not limits.min <= value <= limits.max:
-            raise Mismatch(value, dtype.name)
-    return from_numpy(np.array(values, dtype), kind)
+    try:
+        return from_numpy(_packed(values, len(values), dtype), kind)
+    except struct.error:
+        limits = np.iinfo(dtype)
+        raise Mismatch(next(v for v in map(int, values) if not limits.min <= v <= limits.max), dtype.name) from None
 
 
 def _exact(value: int, dtype: np.dtype[Any]) -> bool:
@@ -240,25 +245,30 @@ def _lists(values: list[Any], kinds: set[type], kind: pa.DataType) -> pa.Array:
 def _structs(values: list[Any], kinds: set[type], kind: pa.DataType) -> pa.Array:
     names = [field.name for field in kind]
     expected = f"a struct of {', '.join(names)}"
-    getter: Callable[[str], Callable[[Any], Any]]
     if len(kinds) == 1 and list(getattr(next(iter(kinds)), "__dataclass_fields__", ())) == names:
-        getter = operator.attrgetter
+        members = [list(map(operator.attrgetter(name), values)) for name in names]
     else:
-        if kinds != {dict}:
-            values = [_as_dict(value, names, expected) for value in values]
-        if unknown := set(itertools.chain.from_iterable(values)).difference(names):
-            raise Mismatch(_Described(f"the key {show(unknown.pop())}"), expected)
-        # A key that is left out is null, as in a TypedDict that is not total.
-        complete = sum(map(len, values)) == len(values) * len(names)
-        getter = operator.itemgetter if complete else lambda name: operator.methodcaller("get", name)
+        dicts = values if kinds == {dict} else [_as_dict(value, names, expected) for value in values]
+        members = _members(dicts, names, expected)
     columns = []
-    for field in kind:
+    for field, member in zip(kind, members, strict=True):
         try:
-            columns.append(encode(list(map(getter(field.name), values)), field))
+            columns.append(encode(member, field))
         except Mismatch as mismatch:
             mismatch.args = (f"{mismatch}, in field {field.name!r}",)
             raise
     return pa.StructArray.from_arrays(columns, fields=list(kind))
+
+
+def _members(values: list[dict[Any, Any]], names: list[str], expected: str) -> list[list[Any]]:
+    # Dicts that have every key, and no more keys than that, need no search for others.
+    if sum(map(len, values)) == len(values) * len(names):
+        with contextlib.suppress(KeyError):
+            return [[value[name] for value in values] for name in names]
+    if unknown := set(itertools.chain.from_iterable(values)).difference(names):
+        raise Mismatch(_Described(f"the key {show(unknown.pop())}"), expected)
+    # A key that is left out is null, as in a TypedDict that is not total.
+    return [[value.get(name) for value in values] for name in names]
 
 
 def _as_dict(value: Any, names: list[str], expected: str) -> dict[Any, Any]:
