@@ -194,7 +194,7 @@ func (c *cluster) conclude(job *batchv1.Job, end batchv1.JobConditionType) {
 func (c *cluster) warn(object client.Object, reason, message string) {
 	c.Helper()
 	must(c, c.Create(c.Context(), &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{GenerateName: "event-"},
+		GenerateName:   "event-",
 		InvolvedObject: corev1.ObjectReference{Namespace: c.namespace, Name: object.GetName(), UID: object.GetUID()},
 		Type:           corev1.EventTypeWarning, Reason: reason, Message: message, LastTimestamp: metav1.NewTime(c.clock.Now()),
 	}))

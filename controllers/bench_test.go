@@ -16,7 +16,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"headrace.dev/headrace/api/pod"
@@ -30,7 +29,7 @@ var pipelines = flag.Int("pipelines", 1000, "how many Pipelines the benchmark ma
 // Pipeline is in mid-run, beside as many large pods that are not its own.
 func BenchmarkManyPipelines(b *testing.B) {
 	admin := connect(b)
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "bench-"}}
+	namespace := &corev1.Namespace{GenerateName: "bench-"}
 	must(b, admin.Create(b.Context(), namespace))
 	c := &cluster{TB: b, Client: client.NewNamespacedClient(admin, namespace.Name)}
 	operator, metrics := startOperator(b)
@@ -38,8 +37,8 @@ func BenchmarkManyPipelines(b *testing.B) {
 	for i := range *pipelines {
 		must(b, c.tryCreate("Pipeline", fmt.Sprint("p", i), ends+", steps: [{videoFrames: {every: 1s}}, {filter: frame_time < 60}]"))
 		must(b, c.Create(b.Context(), &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{GenerateName: "foreign-", Annotations: map[string]string{"ballast": strings.Repeat("x", 200<<10)}},
-			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "other", Image: "other"}}},
+			GenerateName: "foreign-", Annotations: map[string]string{"ballast": strings.Repeat("x", 200<<10)},
+			Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "other", Image: "other"}}},
 		}))
 	}
 	eventually(b, "every Pipeline plans", func() bool { return len(c.jobs()) == *pipelines })

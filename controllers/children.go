@@ -44,7 +44,7 @@ func ownedBy(owner metav1.Object) []client.ListOption {
 
 // discard deletes a run's ConfigMap, and then the Jobs by which it is found.
 func (r *reconciler) discard(ctx context.Context, run jobs.Run, all ...batchv1.Job) error {
-	file := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: run.Name(), Namespace: run.Owner.GetNamespace()}}
+	file := &corev1.ConfigMap{Name: run.Name(), Namespace: run.Owner.GetNamespace()}
 	if err := r.client.Delete(ctx, file); client.IgnoreNotFound(err) != nil {
 		return err
 	}

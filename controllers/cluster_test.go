@@ -100,7 +100,7 @@ func startServer(t testing.TB) {
 	var operator appsv1.Deployment
 	must(t, admin.Get(t.Context(), client.ObjectKey{Namespace: "headrace-system", Name: "headrace"}, &operator))
 	// The namespace enforces the restricted level.
-	must(t, admin.Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: operator.Namespace, Name: "operator"}, Spec: operator.Spec.Template.Spec}))
+	must(t, admin.Create(t.Context(), &corev1.Pod{Namespace: operator.Namespace, Name: "operator", Spec: operator.Spec.Template.Spec}))
 	for _, arg := range operator.Spec.Template.Spec.Containers[0].Args {
 		if text, ok := strings.CutPrefix(arg, "--config="); ok {
 			server.config = text
@@ -165,9 +165,7 @@ const interval = 20 * time.Millisecond
 
 func newCluster(t *testing.T) *cluster {
 	admin := connect(t)
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		GenerateName: "test-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
-	}}
+	namespace := &corev1.Namespace{GenerateName: "test-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}
 	must(t, admin.Create(t.Context(), namespace))
 	c := &cluster{TB: t, Client: client.NewNamespacedClient(admin, namespace.Name), namespace: namespace.Name}
 	must(t, yaml.UnmarshalStrict([]byte(server.config), &c.config))

@@ -74,7 +74,7 @@ func (r *functionReconciler) check(ctx context.Context, run jobs.Run, f *v1alpha
 	if s := unstaged(f); s.reason != "" {
 		return outcome{end: failed, state: s}, nil
 	}
-	work := jobs.Work{Invocation: pod.Invocation{Command: pod.Check}, Layers: []*v1alpha1.Runner{f.Spec.Runner}}
+	work := jobs.Work{Command: pod.Check, Layers: []*v1alpha1.Runner{f.Spec.Runner}}
 	if job := findJob(children, run.JobName(work)); job != nil {
 		return r.observe(ctx, job)
 	}

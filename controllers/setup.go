@@ -133,6 +133,6 @@ func byLabel(label string) handler.EventHandler {
 		if !ok {
 			return nil
 		}
-		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: name}}}
+		return []ctrl.Request{{Namespace: object.GetNamespace(), Name: name}}
 	})
 }

@@ -52,7 +52,7 @@ func BenchmarkCorpusFrames(b *testing.B) {
 		}{
 			{"all", FrameOptions{Size: size}},
 			{"all-on-two-cores", FrameOptions{Size: size, Threads: func() int { return 2 }, Memory: 256 << 20}},
-			{"every-second", FrameOptions{Size: size, Sampling: Sampling{Every: time.Second}}},
+			{"every-second", FrameOptions{Size: size, Every: time.Second}},
 		} {
 			b.Run(name+"/"+c.name, func(b *testing.B) {
 				for b.Loop() {

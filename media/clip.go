@@ -20,7 +20,7 @@ const MaxClipBytes = 1 << 30
 // MP4 with H.264 and AAC. Frame times, colour tags and rotation are kept.
 func Clip(ctx context.Context, source Source, span Span, threads func() int) (mp4 []byte, err error) {
 	// With no Memory, frames are never decoded ahead, so they arrive as the decoder made them.
-	err = withVideo(ctx, source, FrameOptions{Sampling: Sampling{Span: &span}, NoIndex: true, Threads: threads}, func(v *video) error {
+	err = withVideo(ctx, source, FrameOptions{Span: &span, NoIndex: true, Threads: threads}, func(v *video) error {
 		muxer, err := av.NewMuxer("mp4")
 		if err != nil {
 			return err

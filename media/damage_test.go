@@ -25,9 +25,9 @@ func videoReaders(t testing.TB) map[string]func(Source) error {
 	return map[string]func(Source) error{
 		"all":      frames(FrameOptions{}),
 		"threaded": frames(FrameOptions{Threads: func() int { return 2 }, Memory: 1 << 30}),
-		"every":    frames(FrameOptions{Sampling: Sampling{Every: time.Second}}),
-		"count":    frames(FrameOptions{Sampling: Sampling{Count: 3}}),
-		"start":    frames(FrameOptions{Sampling: Sampling{Span: &Span{0, 0.2}}}),
+		"every":    frames(FrameOptions{Every: time.Second}),
+		"count":    frames(FrameOptions{Count: 3}),
+		"start":    frames(FrameOptions{Span: &Span{0, 0.2}}),
 	}
 }
 

@@ -110,7 +110,7 @@ func TestClipIsExact(t *testing.T) {
 	for name, options := range map[string]string{"a.mp4": "", "a.mov": "-c:a pcm_s16le", "a.mkv": "-c:a flac", "a.ts": "-c:a mp2"} {
 		t.Run(name, func(t *testing.T) {
 			path := makeFile(t, name, chirp+pattern("160x96", 6)+"-c:v libx264 -preset veryfast -g 30 "+options)
-			first := mustFrames(t, source(t, path), FrameOptions{Sampling: Sampling{Span: &Span{3.5, 3.6}}})[0]
+			first := mustFrames(t, source(t, path), FrameOptions{Span: &Span{3.5, 3.6}})[0]
 			clip := checkClip(t, path, Span{3.5, 4.5})
 			got := ffmpegRGB(t, clip, "")
 			near(t, got, ffmpegRGB(t, path, fmt.Sprintf(`-vf select=between(n\,%d\,%d)`, first.Index, first.Index+24)), 3)
@@ -130,7 +130,7 @@ func TestClipIsExact(t *testing.T) {
 }
 
 func TestCorpusClipsKeepTheirLook(t *testing.T) {
-	for _, name := range strings.Fields("rotate_and_reflect.mp4 android_slowmo_vfr.mp4 vp9_odd_161x121.webm vp9_10bit.webm mpeg4_bframes.avi phone_hevc10_hlg_vfr_editlist.mp4") {
+	for name := range strings.FieldsSeq("rotate_and_reflect.mp4 android_slowmo_vfr.mp4 vp9_odd_161x121.webm vp9_10bit.webm mpeg4_bframes.avi phone_hevc10_hlg_vfr_editlist.mp4") {
 		t.Run(name, func(t *testing.T) { checkClip(t, testenv.Corpus(t, "video", name), Span{0.3, 0.45}) })
 	}
 }

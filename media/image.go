@@ -94,7 +94,7 @@ func withImage(ctx context.Context, source Source, use func(*imageFile) error) e
 }
 
 func rgbPicture(pixels []byte, width, height int) av.Picture {
-	return av.Picture{Layout: av.Layout{Format: av.RGB24, Width: width, Height: height}, Planes: [4][]byte{pixels}, Strides: [4]int{3 * width}}
+	return av.Picture{Format: av.RGB24, Width: width, Height: height, Planes: [4][]byte{pixels}, Strides: [4]int{3 * width}}
 }
 
 // draw renders RGB pixels that were decoded at 1/shrink of their stored size.

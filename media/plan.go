@@ -128,7 +128,7 @@ func (v *video) readGroups(fn func([]packet) error) error {
 			if p.PTS == av.NoTime || p.NewConfig || p.Corrupt || len(p.Data) == 0 || len(group) == 0 && !p.Key || held > maxGroupBytes {
 				return errUnplanned
 			}
-			next := packet{FrameInfo: FrameInfo{PTS: p.PTS, Key: p.Key}, pos: p.Pos, size: len(p.Data)}
+			next := packet{PTS: p.PTS, Key: p.Key, pos: p.Pos, size: len(p.Data)}
 			if p.Hidden || !indexed && !showsFrame(v.stream.Codec, p.Data) {
 				next.Index = -1
 			}

@@ -97,7 +97,7 @@ func indexes(frames []picture) (found []int64) {
 
 // followsPlan reports whether sparse sampling gets by without a full decode.
 func followsPlan(t *testing.T, path string, every time.Duration) (planned bool) {
-	err := withVideo(t.Context(), source(t, path), FrameOptions{Sampling: Sampling{Every: every}}, func(v *video) error {
+	err := withVideo(t.Context(), source(t, path), FrameOptions{Every: every}, func(v *video) error {
 		planned = v.plannable() && v.decodeByPlan(func(*Frame, int) error { return nil }) == nil
 		return nil
 	})
@@ -180,7 +180,7 @@ func TestCorpusVideoAgreesWithFFmpeg(t *testing.T) {
 
 func TestCorpusVideoFacts(t *testing.T) {
 	open := func(name string) Source { return source(t, testenv.Corpus(t, "video", name)) }
-	first := FrameOptions{Sampling: Sampling{Indexes: &Span{0, 0}}}
+	first := FrameOptions{Indexes: &Span{0, 0}}
 	if f := mustFrames(t, open("phone_4k60_rot90.mp4"), first)[0]; f.width != 2160 || f.height != 3840 {
 		t.Errorf("the portrait clip is %d×%d", f.width, f.height)
 	}
@@ -317,7 +317,7 @@ func TestRecordingMayStartInMidStream(t *testing.T) {
 func TestTimeCountsFromTheEarliestStream(t *testing.T) {
 	for _, name := range []string{"late.mkv", "late.mov"} {
 		path := makeFile(t, name, "-f lavfi -i sine=d=2 -itsoffset 0.6 "+pattern("96x64", 1.2)+"-c:v libx264 -c:a pcm_s16le -vsync passthrough")
-		frames := mustFrames(t, source(t, path), FrameOptions{Sampling: Sampling{Every: time.Second}})
+		frames := mustFrames(t, source(t, path), FrameOptions{Every: time.Second})
 		if len(frames) != 2 || math.Abs(frames[0].Time-0.6) > 1e-3 || frames[1].Index != 25 {
 			t.Errorf("%s: got frames %v from %v s, want 0 and 25 from 0.6 s", name, indexes(frames), frames[0].Time)
 		}
@@ -328,7 +328,7 @@ func TestSpanOfMatroskaIsFoundBySeeking(t *testing.T) {
 	part := makeFile(t, "part.mp4", pattern("96x64", 4)+"-c:v libx264 -preset veryfast -g 20 -x264-params open-gop=1:b-adapt=0:bframes=5")
 	file := source(t, makeFile(t, "long.mkv", "-stream_loop 99 -i "+part+" -c copy"))
 	for _, start := range []float64{300, 300.75, 300.8, 399.5} {
-		o, w := FrameOptions{Sampling: Sampling{Span: &Span{start, start + 1}, Count: 7}}, &watched{Source: file}
+		o, w := FrameOptions{Span: &Span{start, start + 1}, Count: 7}, &watched{Source: file}
 		want := mustFrames(t, file, o)
 		o.NoIndex = true
 		near(t, joined(mustFrames(t, w, o)), joined(want), 0)
@@ -342,12 +342,12 @@ func TestSparseSamplingReadsLittle(t *testing.T) {
 	part := makeFile(t, "part.mp4", pattern("320x180", 4)+"-c:v libx264 -preset ultrafast -bf 2 -g 50")
 	file := source(t, makeFile(t, "long.mp4", "-stream_loop 149 -i "+part+" -c copy"))
 	for name, use := range map[string]func(Source) int{
-		"count": func(s Source) int { return len(mustFrames(t, s, FrameOptions{Sampling: Sampling{Count: 10}})) },
+		"count": func(s Source) int { return len(mustFrames(t, s, FrameOptions{Count: 10})) },
 		"every": func(s Source) int {
-			return len(mustFrames(t, s, FrameOptions{Sampling: Sampling{Every: 61 * time.Second}}))
+			return len(mustFrames(t, s, FrameOptions{Every: 61 * time.Second}))
 		},
 		"span": func(s Source) int {
-			return len(mustFrames(t, s, FrameOptions{Sampling: Sampling{Span: &Span{500, 500.4}}}))
+			return len(mustFrames(t, s, FrameOptions{Span: &Span{500, 500.4}}))
 		},
 		"probe": func(s Source) int {
 			info, _ := Probe(t.Context(), s)

@@ -148,7 +148,7 @@ func TestATableCannotControlTheTerminal(t *testing.T) {
 
 func TestCtrlCStopsCleanlyAndARerunResumes(t *testing.T) {
 	p := testenv.NewProject(t)
-	for _, name := range strings.Fields("a b c d e f g h") {
+	for name := range strings.FieldsSeq("a b c d e f g h") {
 		p.Write("in/"+name, name)
 	}
 	p.Pipeline("source: {files: {path: in/}}\nsteps: [{call: {function: wait, args: [path], as: one}}]",
@@ -187,7 +187,7 @@ def wait(path: str) -> int:
 
 func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 	p := testenv.NewProject(t)
-	for _, command := range strings.Fields("run validate explain preview show init stage submit status logs rejects report") {
+	for command := range strings.FieldsSeq("run validate explain preview show init stage submit status logs rejects report") {
 		says(t, p, command+" --help", "Examples:\n  headrace "+command)
 	}
 	says(t, p, "--version", "headrace version ")

@@ -29,7 +29,7 @@ func Source[Split, Out any](name string, splits func(context.Context) iter.Seq2[
 func BatchSource[Split any](name string, schema *arrow.Schema, splits func(context.Context) iter.Seq2[Split, error], read func(context.Context, Split) iter.Seq2[arrow.RecordBatch, error], options ...Option) Function {
 	row := arrow.StructOf(schema.Fields()...)
 	method := protocol.Method{Name: name, Kind: protocol.Source, Params: []protocol.Param{{Name: "split"}}}
-	method.Returns = &protocol.Type{Field: arrow.Field{Type: row, Nullable: true}}
+	method.Returns = &protocol.Type{Type: row, Nullable: true}
 	return source(method, nil, splits, options, func(c *call, split Split) error { return generateBatches(c, row, read(c.ctx, split)) })
 }
 

@@ -60,7 +60,7 @@ func Load(files ...string) (*Set, error) {
 			err = pathErr.Err
 		}
 		if err != nil {
-			problems = append(problems, Problem{Position: Position{File: file}, Message: err.Error()})
+			problems = append(problems, Problem{File: file, Message: err.Error()})
 		}
 		for _, d := range documents {
 			if d.value != nil {
@@ -73,7 +73,7 @@ func Load(files ...string) (*Set, error) {
 		}
 	}
 	if len(problems) == 0 && len(set.documents) == 0 {
-		problems = Problems{{Position: Position{File: strings.Join(files, ", ")}, Message: "there is no Pipeline or Function"}}
+		problems = Problems{{File: strings.Join(files, ", "), Message: "there is no Pipeline or Function"}}
 	}
 	if len(problems) > 0 {
 		return nil, problems

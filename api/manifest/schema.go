@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-api/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	conversion "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"sigs.k8s.io/yaml"
 
@@ -48,7 +49,7 @@ func OpenAPI(kind string) *apiextensionsv1.JSONSchemaProps {
 
 func structural(kind string) *schema.Structural {
 	var internal apiextensions.JSONSchemaProps
-	must(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(OpenAPI(kind), &internal, nil))
+	must(conversion.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(OpenAPI(kind), &internal, nil))
 	s, err := schema.NewStructural(&internal)
 	must(err)
 	return s

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensionsv1 "k8s.io/apiextensions-api/pkg/apis/apiextensions/v1"
 )
 
 // Expr is an expression in DuckDB's SQL. In YAML, quote one that has a comma,

@@ -143,8 +143,10 @@ spec:
                 type: number
               init:
                 additionalProperties:
-                  nullable: true
-                  x-kubernetes-preserve-unknown-fields: true
+                  description: |-
+                    JSON represents any valid JSON value.
+                    These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
+                  type: object
                 description: Constructor arguments.
                 type: object
               requirements:
@@ -1159,6 +1161,8 @@ spec:
                               required:
                               - spec
                               type: object
+                          required:
+                          - volumeClaimTemplate
                           type: object
                         fc:
                           properties:
@@ -1298,7 +1302,6 @@ spec:
                               type: string
                           required:
                           - iqn
-                          - lun
                           - targetPortal
                           type: object
                         name:
@@ -1625,8 +1628,8 @@ spec:
                               type: string
                           required:
                           - gateway
-                          - secretRef
                           - system
+                          - volumeName
                           type: object
                         secret:
                           properties:
@@ -1677,6 +1680,8 @@ spec:
                               type: string
                             volumeNamespace:
                               type: string
+                          required:
+                          - volumeName
                           type: object
                         vsphereVolume:
                           properties:
@@ -1736,6 +1741,7 @@ spec:
                       format: date-time
                       type: string
                     message:
+                      default: ""
                       description: |-
                         message is a human readable message indicating details about the transition.
                         This may be an empty string.
@@ -1774,7 +1780,6 @@ spec:
                       type: string
                   required:
                   - lastTransitionTime
-                  - message
                   - reason
                   - status
                   - type

@@ -1102,6 +1102,8 @@ spec:
                               required:
                               - spec
                               type: object
+                          required:
+                          - volumeClaimTemplate
                           type: object
                         fc:
                           properties:
@@ -1241,7 +1243,6 @@ spec:
                               type: string
                           required:
                           - iqn
-                          - lun
                           - targetPortal
                           type: object
                         name:
@@ -1568,8 +1569,8 @@ spec:
                               type: string
                           required:
                           - gateway
-                          - secretRef
                           - system
+                          - volumeName
                           type: object
                         secret:
                           properties:
@@ -1620,6 +1621,8 @@ spec:
                               type: string
                             volumeNamespace:
                               type: string
+                          required:
+                          - volumeName
                           type: object
                         vsphereVolume:
                           properties:
@@ -1668,8 +1671,10 @@ spec:
                     properties:
                       init:
                         additionalProperties:
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          description: |-
+                            JSON represents any valid JSON value.
+                            These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
+                          type: object
                         description: Constructor arguments, merged over the Function's.
                         type: object
                       name:
@@ -1810,8 +1815,10 @@ spec:
                     properties:
                       init:
                         additionalProperties:
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          description: |-
+                            JSON represents any valid JSON value.
+                            These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
+                          type: object
                         description: Constructor arguments, merged over the Function's.
                         type: object
                       name:
@@ -1829,8 +1836,10 @@ spec:
                         description: The rows, each a map from column to value.
                         items:
                           additionalProperties:
-                            nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            description: |-
+                              JSON represents any valid JSON value.
+                              These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
+                            type: object
                           description: Values maps names to any JSON values.
                           type: object
                         minItems: 1
@@ -1958,8 +1967,10 @@ spec:
                                 type: string
                               init:
                                 additionalProperties:
-                                  nullable: true
-                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: |-
+                                    JSON represents any valid JSON value.
+                                    These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
+                                  type: object
                                 description: Constructor arguments, merged over the
                                   Function's.
                                 type: object
@@ -2060,8 +2071,10 @@ spec:
                           type: string
                         init:
                           additionalProperties:
-                            nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            description: |-
+                              JSON represents any valid JSON value.
+                              These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
+                            type: object
                           description: Constructor arguments, merged over the Function's.
                           type: object
                         method:
@@ -2373,8 +2386,10 @@ spec:
                               properties:
                                 init:
                                   additionalProperties:
-                                    nullable: true
-                                    x-kubernetes-preserve-unknown-fields: true
+                                    description: |-
+                                      JSON represents any valid JSON value.
+                                      These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
+                                    type: object
                                   description: Constructor arguments, merged over
                                     the Function's.
                                   type: object
@@ -2395,8 +2410,10 @@ spec:
                                     value.
                                   items:
                                     additionalProperties:
-                                      nullable: true
-                                      x-kubernetes-preserve-unknown-fields: true
+                                      description: |-
+                                        JSON represents any valid JSON value.
+                                        These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
+                                      type: object
                                     description: Values maps names to any JSON values.
                                     type: object
                                   minItems: 1
@@ -3518,6 +3535,8 @@ spec:
                                         required:
                                         - spec
                                         type: object
+                                    required:
+                                    - volumeClaimTemplate
                                     type: object
                                   fc:
                                     properties:
@@ -3657,7 +3676,6 @@ spec:
                                         type: string
                                     required:
                                     - iqn
-                                    - lun
                                     - targetPortal
                                     type: object
                                   name:
@@ -3984,8 +4002,8 @@ spec:
                                         type: string
                                     required:
                                     - gateway
-                                    - secretRef
                                     - system
+                                    - volumeName
                                     type: object
                                   secret:
                                     properties:
@@ -4036,6 +4054,8 @@ spec:
                                         type: string
                                       volumeNamespace:
                                         type: string
+                                    required:
+                                    - volumeName
                                     type: object
                                   vsphereVolume:
                                     properties:
@@ -4342,6 +4362,7 @@ spec:
                       format: date-time
                       type: string
                     message:
+                      default: ""
                       description: |-
                         message is a human readable message indicating details about the transition.
                         This may be an empty string.
@@ -4380,7 +4401,6 @@ spec:
                       type: string
                   required:
                   - lastTransitionTime
-                  - message
                   - reason
                   - status
                   - type

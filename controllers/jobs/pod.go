@@ -59,7 +59,7 @@ func (r Run) podSpec(w Work, runner v1alpha1.Runner) corev1.PodSpec {
 		})
 	}
 	mount(&spec, "headrace-run", path.Dir(pod.RunFile), corev1.VolumeSource{
-		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: r.Name()}},
+		ConfigMap: &corev1.ConfigMapVolumeSource{Name: r.Name()},
 	})
 	mount(&spec, "headrace-tmp", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	if runner.Image != r.Engine {

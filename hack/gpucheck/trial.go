@@ -57,8 +57,8 @@ func (c checker) run(ctx context.Context, t trial) (outcome, error) {
 	pool, err := host.Start(ctx, host.Spec{
 		Name: t.method, Runtime: host.Python, Entrypoint: "models:Models." + t.method, ImportPaths: []string{c.dir}, Dir: c.dir,
 		Init:      fmt.Appendf(nil, `{"width": %d, "blind": %t}`, c.width, t.blind),
-		Overrides: host.Overrides{BatchSize: t.size, GPU: &t.gpu, Concurrency: 1},
-		NoGPU:     c.noGPU, MaxGPUBytes: 4 << 30,
+		BatchSize: t.size, GPU: &t.gpu, Concurrency: 1,
+		NoGPU: c.noGPU, MaxGPUBytes: 4 << 30,
 	})
 	if err != nil {
 		return outcome{}, err

@@ -42,6 +42,6 @@ func (g *gathering) add(row, line int64, bytes, limit int) bool {
 // take returns the rows' positions, and starts the next batch.
 func (g *gathering) take() (int, positions) {
 	at, n := g.positions, len(g.rows)
-	*g = gathering{positions: positions{rows: make([]int64, 0, n), lines: make([]int64, 0, n)}}
+	*g = gathering{rows: make([]int64, 0, n), lines: make([]int64, 0, n)}
 	return n, at
 }

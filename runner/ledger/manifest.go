@@ -52,7 +52,7 @@ func (m *manifest) without(next *manifest) (names []string) {
 }
 
 func (l *Ledger) publishedRun(m *manifest) *Run {
-	return l.newRun(header{Generation: m.Generation, Spec: Spec{ID: m.Run, Phases: m.Phases, Incremental: m.Incremental}})
+	return l.newRun(header{Generation: m.Generation, ID: m.Run, Phases: m.Phases, Incremental: m.Incremental})
 }
 
 func (l *Ledger) manifestAt(generation int) string { return l.home + "manifests/" + padded(generation) }

@@ -53,7 +53,10 @@ func TestPacking(t *testing.T) {
 			n, cores, scale = 100_000, 1, 2
 		}
 		var want, got []Split
-		for split := range listing(n, func(int) int64 { return random.Int64N(1 << random.IntN(scale+1)) }) {
+		for split, err := range listing(n, func(int) int64 { return random.Int64N(1 << random.IntN(scale+1)) }) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			want = append(want, split)
 		}
 		r := planInMemory(t, newBucket(), toySpec("a", "v1", false, cores), func(yield func(Split, error) bool) {

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"iter"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -163,9 +164,7 @@ func (s *simulation) startRun() *simRun {
 		spec:    toySpec("run"+strconv.Itoa(len(s.runs)), "code"+strconv.Itoa(s.code), s.incremental, 1, s.shuffles...),
 		runners: 1 + s.random.IntN(3), sidecars: map[string]int{}, stage: -1,
 	}
-	for name, number := range s.sidecars {
-		r.sidecars[name] = number
-	}
+	maps.Copy(r.sidecars, s.sidecars)
 	s.runs = append(s.runs, r)
 	s.advance(r)
 	return r

@@ -178,7 +178,7 @@ func (b *binder) spread(ctx context.Context, phases []Phase) (spread []Phase, _ 
 			if err != nil {
 				return nil, err
 			}
-			deal := &Node{In: limit.Full, Full: limit.Full, Stage: execute.Stage{Place: limit.Place, Step: step, Shape: step.Shape(), Output: limit.Output}}
+			deal := &Node{In: limit.Full, Full: limit.Full, Place: limit.Place, Step: step, Shape: step.Shape(), Output: limit.Output}
 			deal.Implicit, deal.Label = true, "a rebalance after "+limit.Label
 			spread, phase.From = append(spread, Phase{From: limit, To: deal}), deal
 		}

@@ -63,7 +63,7 @@ func bindAggregate(ctx context.Context, env *Env, spec *v1alpha1.AggregateStep, 
 	if err != nil {
 		return nil, err
 	}
-	a := &aggregateStep{shuffled: shuffled{env: env, shape: op.Shape{Only: true}}, keys: len(keys)}
+	a := &aggregateStep{env: env, shape: op.Shape{Only: true}, keys: len(keys)}
 	nodes := split.Inputs
 	for _, spec := range spec.Calls {
 		if !in.Wanted(spec.As) {

@@ -59,7 +59,7 @@ func bindFunctionSource(ctx context.Context, env *Env, spec *v1alpha1.FunctionRe
 		if err != nil {
 			return protocol.Type{}, err
 		}
-		return protocol.Type{Field: arrow.Field{Type: arrow.StructOf(schema.Fields()...)}}, nil
+		return protocol.Type{Type: arrow.StructOf(schema.Fields()...)}, nil
 	})
 	if err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func bindMelSpectrogram(ctx context.Context, env *Env, spec *v1alpha1.MelSpectro
 		return nil, err
 	}
 	bins := cmp.Or(int(spec.Bins), 80)
-	s := &melSpectrogram{decoding: decoding{env: env}, from: from, bins: bins, mel: measure.NewMel(bins)}
+	s := &melSpectrogram{env: env, from: from, bins: bins, mel: measure.NewMel(bins)}
 	if s.add(in, columns.FixedTensorField("mel", arrow.PrimitiveTypes.Float32, bins, measure.MelFrames)); len(s.shape.Adds) == 0 {
 		return s, nil
 	}

@@ -60,7 +60,7 @@ func bindSidecar(ctx context.Context, env *Env, spec *v1alpha1.SidecarStep, in o
 	key := fmt.Sprintf("sidecar %q as %q in step %d", spec.Path, spec.As, in.Index)
 	inferred, err := op.Planned(env.Env, key, func() (protocol.Type, error) {
 		t, err := s.infer(ctx, in)
-		return protocol.Type{Field: arrow.Field{Type: t}}, err
+		return protocol.Type{Type: t}, err
 	})
 	s.contents = inferred.Type
 	return s, err

@@ -38,7 +38,7 @@ func bindSQL(ctx context.Context, env *Env, spec *v1alpha1.SQLStep, in op.Input)
 	if err != nil {
 		return nil, err
 	}
-	s := &sqlStep{shuffled: shuffled{env: env}}
+	s := &sqlStep{env: env}
 	functions, unfit, err := s.bindFunctions(ctx, script.Calls())
 	if err != nil {
 		return nil, err

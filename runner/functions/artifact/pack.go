@@ -53,7 +53,7 @@ func Scan(dir string, selection Selection, limits Limits) (*Folder, error) {
 	if root, err = filepath.Abs(root); err != nil {
 		return nil, err
 	}
-	s := scanner{Folder: Folder{root: root}, named: dir, selection: selection, limits: limits}
+	s := scanner{root: root, named: dir, selection: selection, limits: limits}
 	var rs rules
 	if !selection.All {
 		if rs, err = inherited(root); err != nil {

@@ -81,9 +81,9 @@ func Size(v reflect.Value) int {
 		return 64 * v.Len()
 	case reflect.Struct:
 		total := 0
-		for i := range v.NumField() {
+		for _, field := range v.Fields() {
 			// What is not exported is not stored, and may lead round in a circle.
-			if field := v.Field(i); field.CanInterface() {
+			if field.CanInterface() {
 				total += Size(field)
 			}
 		}
