@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/compute"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
@@ -66,6 +67,10 @@ func (e *Exprs) assemble(batch arrow.RecordBatch, computed []arrow.Array) (out [
 			out[i], computed = computed[0], computed[1:]
 		} else if out[i], err = column(batch, name); err != nil {
 			return nil, err
+		} else if e.toFloats {
+			if out[i], err = compute.CastArray(context.Background(), out[i], compute.UnsafeCastOptions(e.fields[i].Type)); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return out, nil

@@ -15,8 +15,10 @@ import (
 type Exprs struct {
 	fields []arrow.Field
 	// bare has, for each expression, the column that it is, or "" if DuckDB computes it.
-	bare  []string
-	reads [][]string
+	bare []string
+	// toFloats has Go convert the bare columns. DuckDB plans a query afresh for each batch, however few its rows.
+	toFloats bool
+	reads    [][]string
 	// query computes the texts.
 	query *Query
 	texts []string
@@ -53,6 +55,10 @@ func (db *DB) bind(ctx context.Context, schema *arrow.Schema, nodes []Node, as a
 		if f, ok := bareColumn(schema, n); ok && (as == nil || arrow.TypeEqual(as, f.Type)) {
 			e.fields[i], e.bare[i], e.reads[i] = f, f.Name, []string{f.Name}
 			e.fields[i].Name = n.Alias()
+			continue
+		} else if ok && becomesFloats(f.Type, as) {
+			e.fields[i], e.bare[i], e.reads[i] = arrow.Field{Name: n.Alias(), Type: as, Nullable: true}, f.Name, []string{f.Name}
+			e.toFloats = true
 			continue
 		} else if name, plain := n.Column(); plain && !ok && !slices.Contains(valueWords, Fold(name)) {
 			return nil, NoColumn(schema, name)
@@ -112,6 +118,14 @@ func (db *DB) bind(ctx context.Context, schema *arrow.Schema, nodes []Node, as a
 		}
 	}
 	return e, nil
+}
+
+// becomesFloats reports whether a cast only makes doubles of plain numbers, or of lists of them.
+func becomesFloats(from, to arrow.DataType) bool {
+	if from.ID() == arrow.LIST && to.ID() == arrow.LIST {
+		from, to = from.(*arrow.ListType).Elem(), to.(*arrow.ListType).Elem()
+	}
+	return to.ID() == arrow.FLOAT64 && (arrow.IsInteger(from.ID()) || from.ID() == arrow.FLOAT32)
 }
 
 func scansInput(node Node) bool {

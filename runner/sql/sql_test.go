@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"headrace.dev/headrace/internal/columns"
+	"headrace.dev/headrace/internal/testenv/arrowtest"
 	"headrace.dev/headrace/runner/sql"
 )
 
@@ -353,5 +355,22 @@ func BenchmarkStart(b *testing.B) {
 		db := sql.Open(sql.Options{})
 		must(db.Prepare(b.Context(), "SELECT 1"))
 		db.Close()
+	}
+}
+
+func TestColumnsBecomeTheDoublesThatDuckDBMakes(t *testing.T) {
+	db, random, types := open(t), rand.New(rand.NewPCG(1, 2)), arrow.PrimitiveTypes
+	for _, number := range []arrow.DataType{types.Int8, types.Uint16, types.Int32, types.Int64, types.Uint64, types.Float32} {
+		for _, cast := range [][2]arrow.DataType{{number, types.Float64}, {arrow.ListOf(number), arrow.ListOf(types.Float64)}} {
+			for _, from := range []int64{0, 3, 64, 200} {
+				batch := batchOf("x", arrowtest.Array(random, cast[0], 200)).NewSlice(from, 200)
+				eval := func(text string) arrow.Array {
+					return must(must(db.BindAs(t.Context(), batch.Schema(), text, cast[1])).Eval(t.Context(), batch))
+				}
+				if got, want := eval("x"), eval("coalesce(x, NULL)"); got.String() != want.String() {
+					t.Errorf("%s from row %d: got %s, want %s", cast[0], from, got, want)
+				}
+			}
+		}
 	}
 }

@@ -51,7 +51,7 @@ func (s *fetchStep) Shape() op.Shape {
 func (s *fetchStep) Open(ctx context.Context, at *op.Attempt) (op.Stream, error) {
 	if !s.toFile {
 		return readFiles(ctx, s.env, at, s.from, func() (fileColumn, error) {
-			return contents{array.NewBinaryBuilder(memory.DefaultAllocator, arrow.BinaryTypes.Binary)}, nil
+			return &contents{}, nil
 		}), nil
 	}
 	if err := os.MkdirAll(s.env.Inputs.CopiesDir(), 0o755); err != nil {
@@ -68,24 +68,32 @@ func (s *fetchStep) Open(ctx context.Context, at *op.Attempt) (op.Stream, error)
 	}), nil
 }
 
-// contents is a column of the files' bytes.
-type contents struct{ values *array.BinaryBuilder }
-
-func (c contents) add(file *inputs.File, err error) (int, error) {
-	if errors.Is(err, inputs.ErrNull) {
-		c.values.AppendNull()
-		return 0, nil
-	} else if err != nil {
-		return 0, err
-	}
-	data, err := file.Bytes()
-	if err == nil {
-		c.values.Append(data)
-	}
-	return len(data), err
+// contents is a column of the files' bytes. They wait as they were read, so that the column is allocated once.
+type contents struct {
+	values [][]byte
+	valid  []bool
+	size   int
 }
 
-func (c contents) finish() arrow.Array { return c.values.NewArray() }
+func (c *contents) add(file *inputs.File, err error) (int, error) {
+	var data []byte
+	if err == nil {
+		data, err = file.Bytes()
+	}
+	if err != nil && !errors.Is(err, inputs.ErrNull) {
+		return 0, err
+	}
+	c.values, c.valid, c.size = append(c.values, data), append(c.valid, err == nil), c.size+len(data)
+	return len(data), nil
+}
+
+func (c *contents) finish() arrow.Array {
+	b := array.NewBinaryBuilder(memory.DefaultAllocator, arrow.BinaryTypes.Binary)
+	b.ReserveData(c.size)
+	b.AppendValues(c.values, c.valid)
+	*c = contents{}
+	return b.NewArray()
+}
 
 // copies is a column of the paths of local copies.
 type copies struct {
