@@ -2,6 +2,7 @@ package packed
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -63,6 +64,8 @@ type column struct {
 	nulls  [][2]int // runs, as start and count
 	values []byte
 	ends   []int64
+	// expected is the size that values had in the batch before.
+	expected int
 }
 
 func newColumns(fields []arrow.Field) []*column {
@@ -121,7 +124,14 @@ func (c *column) read(src []byte, size *int64) []byte {
 	return src
 }
 
+// mostSpare bounds the room that a column takes before it needs it.
+const mostSpare = 2 << 20
+
 func (c *column) copy(src []byte, n int, size *int64) []byte {
+	if len(c.values)+n > cap(c.values) {
+		// Left to append, a large slice grows by quarters, and is copied five times over.
+		c.values = slices.Grow(c.values, n+min(max(len(c.values), c.expected+c.expected/16), mostSpare))
+	}
 	c.values = append(c.values, src[:n]...)
 	*size += int64(n)
 	return src[n:]
@@ -163,6 +173,7 @@ func (c *column) addBlanks(n int, size *int64) {
 }
 
 func (c *column) finish() *array.Data {
+	c.expected = len(c.values)
 	defer func() { c.length, c.nulls, c.values, c.ends = 0, nil, nil, c.ends[:0] }()
 	buffers, nulls := []*memory.Buffer{nil}, 0
 	if c.id == arrow.NULL {

@@ -94,10 +94,13 @@ type Reader struct {
 	// window is the bytes from start on that were last read from the file.
 	start  int64
 	window []byte
+	// longest is the size of the longest row so far.
+	longest int
 }
 
-// readAhead covers most rows, and often the next ones, at little more than the cost of the call.
-const readAhead = 1 << 10
+// A read of readAhead costs little more than the call. It grows to cover a whole
+// row, and doubles while the reader moves straight on.
+const readAhead, mostRowAhead, mostAhead = 1 << 10, 8 << 10, 256 << 10
 
 // Reader returns a new reader.
 func (l *Log) Reader() *Reader { return &Reader{log: l} }
@@ -109,7 +112,10 @@ func (r *Reader) Bytes(place int64, n int) ([]byte, error) {
 	}
 	n = int(min(int64(n), r.log.flushed-place))
 	if place < r.start || place+int64(n) > r.start+int64(len(r.window)) {
-		size := max(n, readAhead)
+		size := max(n, readAhead, min(r.longest, mostRowAhead))
+		if place > r.start && place <= r.start+int64(len(r.window)) {
+			size = max(size, min(2*len(r.window), mostAhead))
+		}
 		window := slices.Grow(r.window[:0], size)[:size]
 		got, err := r.log.file.ReadAt(window, place)
 		if r.start, r.window = place, window[:got]; err != nil && (err != io.EOF || got < n) {
@@ -127,7 +133,7 @@ func (r *Reader) Row(place int64) ([]byte, error) {
 	}
 	length, used := binary.Uvarint(head)
 	end := used + int(length)
-	if end > len(head) {
+	if r.longest = max(r.longest, end); end > len(head) {
 		if head, err = r.Bytes(place, end); err != nil {
 			return nil, err
 		}
