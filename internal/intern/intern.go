@@ -7,8 +7,8 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// Table is about twice as quick as a map of strings, and holds no pointers for
-// the collector to follow. Its zero value is empty. It takes up to 2³¹ keys.
+// Table holds no pointers for the collector to follow, unlike a map of strings.
+// Its zero value is empty. It takes up to 2³¹ keys.
 type Table struct {
 	// A slot is the top half of a key's hash, then its number plus one. The hash's top bits choose the first slot to try.
 	slots []uint64

@@ -23,7 +23,7 @@ type encoder interface {
 	bounds(*metadata.EncodedStatistics)
 }
 
-// newEncoder returns nil for a type that is left to arrow-go, which takes several times as long.
+// newEncoder returns nil for a type that is left to arrow-go.
 func newEncoder(column *schema.Column, leaf arrow.Array, indexed bool) encoder {
 	var plain plainValues
 	switch id := leaf.DataType().ID(); {
