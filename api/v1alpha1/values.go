@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-api/pkg/apis/apiextensions/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
 // Expr is an expression in DuckDB's SQL. In YAML, quote one that has a comma,
@@ -32,7 +32,7 @@ func (e *Expr) UnmarshalJSON(data []byte) error {
 }
 
 // Values maps names to any JSON values.
-type Values map[string]apiextensionsv1.JSON
+type Values map[string]apiextensionsv1.JSON //nolint:govet // controller-gen knows the type only by this alias
 
 // kindOf gives the JSON name of the first field of a one-key object that is
 // set, passing over a step's name.

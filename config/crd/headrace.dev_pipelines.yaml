@@ -1671,10 +1671,8 @@ spec:
                     properties:
                       init:
                         additionalProperties:
-                          description: |-
-                            JSON represents any valid JSON value.
-                            These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
-                          type: object
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         description: Constructor arguments, merged over the Function's.
                         type: object
                       name:
@@ -1815,10 +1813,8 @@ spec:
                     properties:
                       init:
                         additionalProperties:
-                          description: |-
-                            JSON represents any valid JSON value.
-                            These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
-                          type: object
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         description: Constructor arguments, merged over the Function's.
                         type: object
                       name:
@@ -1836,10 +1832,8 @@ spec:
                         description: The rows, each a map from column to value.
                         items:
                           additionalProperties:
-                            description: |-
-                              JSON represents any valid JSON value.
-                              These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
-                            type: object
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
                           description: Values maps names to any JSON values.
                           type: object
                         minItems: 1
@@ -1967,10 +1961,8 @@ spec:
                                 type: string
                               init:
                                 additionalProperties:
-                                  description: |-
-                                    JSON represents any valid JSON value.
-                                    These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
-                                  type: object
+                                  nullable: true
+                                  x-kubernetes-preserve-unknown-fields: true
                                 description: Constructor arguments, merged over the
                                   Function's.
                                 type: object
@@ -2071,10 +2063,8 @@ spec:
                           type: string
                         init:
                           additionalProperties:
-                            description: |-
-                              JSON represents any valid JSON value.
-                              These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
-                            type: object
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
                           description: Constructor arguments, merged over the Function's.
                           type: object
                         method:
@@ -2386,10 +2376,8 @@ spec:
                               properties:
                                 init:
                                   additionalProperties:
-                                    description: |-
-                                      JSON represents any valid JSON value.
-                                      These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
-                                    type: object
+                                    nullable: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   description: Constructor arguments, merged over
                                     the Function's.
                                   type: object
@@ -2410,10 +2398,8 @@ spec:
                                     value.
                                   items:
                                     additionalProperties:
-                                      description: |-
-                                        JSON represents any valid JSON value.
-                                        These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
-                                      type: object
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
                                     description: Values maps names to any JSON values.
                                     type: object
                                   minItems: 1

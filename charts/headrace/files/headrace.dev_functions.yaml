@@ -143,10 +143,8 @@ spec:
                 type: number
               init:
                 additionalProperties:
-                  description: |-
-                    JSON represents any valid JSON value.
-                    These types are supported: bool, int64, float64, string, []interface{}, map[string]interface{} and nil.
-                  type: object
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
                 description: Constructor arguments.
                 type: object
               requirements:
