@@ -27,11 +27,12 @@ demo: bin/headrace
 	HEADRACE_PYTHON=$(VENV)/bin/python bin/headrace run examples/demo/pipeline.yaml
 	bin/headrace show examples/demo/pipeline.yaml
 
+# lint runs vet.
 test: bin/headrace
 	@hack/packages.sh hack/packages-test.txt
 	@hack/venv.sh $(VENV) hack/requirements.txt
 	hack/tools.sh
-	HEADRACE_PYTHON=$(VENV)/bin/python go test -timeout 30m $(SKIP) ./...
+	HEADRACE_PYTHON=$(VENV)/bin/python go test -vet=off -parallel 3 -timeout 30m $(SKIP) ./...
 
 test-ffmpeg-latest: libraries
 	@hack/venv.sh $(VENV) hack/requirements.txt

@@ -24,6 +24,7 @@ func callProject(t *testing.T, n int, rest, code string, function ...string) *te
 const callOnX = "steps:\n- call: {function: f, args: [x], as: z}"
 
 func TestCallRejectsOnlyTheBadRows(t *testing.T) {
+	t.Parallel()
 	p := callProject(t, 1000, "maxRejects: 4\n"+callOnX, `
 import ctypes, os
 def f(x: int) -> int:
@@ -47,6 +48,7 @@ def f(x: int) -> int:
 }
 
 func TestCallKeepsNulls(t *testing.T) {
+	t.Parallel()
 	const args = `args: ["CASE WHEN x = 3 THEN error('bad argument') ELSE x END"]`
 	p := callProject(t, 4, "steps:\n- call: {function: f, "+args+", unnest: true, onError: keepNull}", `
 from typing import Iterator, TypedDict
@@ -65,6 +67,7 @@ def f(x: int) -> Iterator[Pair]:
 }
 
 func TestCallTakesBackWhatAFailedRowYielded(t *testing.T) {
+	t.Parallel()
 	p := callProject(t, 3, "maxRejects: 1\n"+callOnX, `
 from typing import Iterator
 def f(x: int) -> Iterator[int]:
@@ -76,6 +79,7 @@ def f(x: int) -> Iterator[int]:
 }
 
 func TestCallStopsAnEndlessGeneratorAtALimit(t *testing.T) {
+	t.Parallel()
 	p := callProject(t, 2, callOnX+"\n- limit: 1", `
 from typing import Iterator
 def f(x: int) -> Iterator[bytes]:
@@ -88,6 +92,7 @@ def f(x: int) -> Iterator[bytes]:
 }
 
 func TestCallWithALiteralAtAnyBatchSize(t *testing.T) {
+	t.Parallel()
 	for _, size := range []int{1, 2, 100} {
 		p := callProject(t, 3, "steps:\n- call: {function: f, args: [x, \"0.5\", 10], as: z}", `
 import headrace
@@ -101,6 +106,7 @@ def f(x, factor, offset: int):
 }
 
 func TestCallFailsWhateverMaxRejectsIs(t *testing.T) {
+	t.Parallel()
 	for code, texts := range map[string][]string{
 		"import absent_module": {"function f", "No module named 'absent_module'", "Traceback"},
 		"class f:\n  def __init__(self): raise OSError('no rules')\n  def __call__(self, x) -> int: return x": {"constructor", "no rules", "Traceback"},

@@ -52,6 +52,7 @@ func follow(t *testing.T, p *testenv.Project, page string) string {
 }
 
 func TestTheTutorialWorksAsWritten(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	printed := follow(t, p, "docs/tutorial.md")
 	for _, text := range []string{"3 rows, 0 rejects", "3 rows, 1 reject; 4 tasks, 3 reused", "broken.mp4", "Wrote report.html"} {
@@ -65,6 +66,7 @@ func TestTheTutorialWorksAsWritten(t *testing.T) {
 }
 
 func TestTheReadmeManifestRuns(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	testenv.FFmpeg(t, "-f", "lavfi", "-i", "testsrc=rate=5:duration=5", p.Path("clips/day/a.mp4"))
 	follow(t, p, "README.md")
@@ -103,6 +105,7 @@ func completed(piece any) map[string]any {
 }
 
 func TestTheManualHasValidManifestsAndLinks(t *testing.T) {
+	t.Parallel()
 	pages, _ := filepath.Glob(filepath.Join(testenv.Root(), "docs", "*.md"))
 	top, _ := filepath.Glob(filepath.Join(testenv.Root(), "*.md"))
 	p, checked := testenv.NewProject(t), 0

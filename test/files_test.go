@@ -53,6 +53,7 @@ func rejectsSay(t *testing.T, p *testenv.Project, texts ...string) {
 }
 
 func TestSidecarsExample(t *testing.T) {
+	t.Parallel()
 	p := testenv.Example(t, "sidecars")
 	p.Run()
 	holds(t, p, "id language verdict", []any{"doc-1", "zh", "risk"}, []any{"doc-2", "en", "review"}, []any{"doc-3", "ja", "pass"})
@@ -77,6 +78,7 @@ steps:
 const besideAsJSON = `path: "replace(path, '.bin', '.json')"`
 
 func TestSidecarsAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
 	const clean = "{\n  \"title\": \"语言识别\",\n  \"n\": 1\n}\n"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	gbk, _ := simplifiedchinese.GBK.NewEncoder().String(clean)
@@ -104,6 +106,7 @@ func TestSidecarsAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestSidecarTypes(t *testing.T) {
+	t.Parallel()
 	files := map[string]string{"a.json": `{"n": 1, "other": true}`, "b.json": `{"n": 1.5}`}
 	p := sidecarProject(t, besideAsJSON+`, type: "STRUCT(n INT)"`, "maxRejects: 1", files)
 	p.Run()
@@ -120,6 +123,7 @@ func TestSidecarTypes(t *testing.T) {
 }
 
 func TestChangedSidecarsAreReadAgain(t *testing.T) {
+	t.Parallel()
 	p := sidecarProject(t, besideAsJSON+", optional: true", "incremental: true", map[string]string{"a.json": "1", "b.json": "2", "c": ""})
 	p.Run()
 	if tasks := p.Run().Tasks; tasks.Reused != tasks.Total {
@@ -132,6 +136,7 @@ func TestChangedSidecarsAreReadAgain(t *testing.T) {
 }
 
 func TestFetchObeysLocations(t *testing.T) {
+	t.Parallel()
 	server := httptest.NewServer(http.FileServerFS(os.DirFS(filepath.Dir(testenv.NewProject(t).Write("page", "web")))))
 	defer server.Close()
 	p := testenv.NewProject(t)
@@ -153,6 +158,7 @@ func TestFetchObeysLocations(t *testing.T) {
 }
 
 func TestFetchAndSaveOnS3(t *testing.T) {
+	t.Parallel()
 	minio := storetest.StartMinIO(t)
 	proxy := minio.Proxy(t)
 	proxy.Set(storetest.Faults{SlowDown: 0.1, Cut: 0.1, LoseReply: 0.1})
@@ -190,6 +196,7 @@ def digest(path: str) -> str:
 }
 
 func TestFetchedFilesDoNotOutliveTheirPhase(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	p.Write("in/a", "")
 	p.Pipeline("source: {files: {path: in}}\nsteps: [{fetch: {to: file}}, {phase: {}}, {fetch: {from: file}}]")
@@ -197,6 +204,7 @@ func TestFetchedFilesDoNotOutliveTheirPhase(t *testing.T) {
 }
 
 func TestSaveStaysInItsFolderAndReplacesNothing(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	taken := p.Write("saved/taken", "theirs")
 	outside := filepath.Dir(p.Write("outside/keep", ""))

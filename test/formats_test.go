@@ -14,6 +14,7 @@ import (
 )
 
 func TestAMalformedLineIsARejectWithItsFileAndLine(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	p.Write("in/day=2024-02-01/a.csv", "id;price\r\n007;1,5\r\n8\r\n9;2\r\n")
 	p.Pipeline(`
@@ -34,6 +35,7 @@ maxRejects: 1`)
 }
 
 func TestALateWordAmongNumbersMakesText(t *testing.T) {
+	t.Parallel()
 	p, text := testenv.NewProject(t), []byte("id\n")
 	for i := range 300_000 {
 		text = fmt.Appendf(text, "%d\n", i)
@@ -49,6 +51,7 @@ steps: [{aggregate: {columns: [count(id) AS total, max(id) AS last]}}]`)
 }
 
 func TestPartitionedOutputAndAnEmptyOneArePublished(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	const rows = `source: {inline: {rows: [{k: "a/b", v: 1}, {k: "中 文", v: 2}, {k: null, v: 3}]}}` + "\nsink: {parquet: {path: out/, partitionBy: [k]}}\n"
 	p.Pipeline(rows)
@@ -72,6 +75,7 @@ print(len(table), *table.schema.types, end="")`, p.Path("out"))
 
 // pyarrow puts all of these in one dictionary page, larger than the run's memory.
 func TestAThousandPhotosInOneRowGroupFitInLittleMemory(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	testenv.Python(t, `
 import io, sys, numpy as np, pyarrow as pa, pyarrow.parquet as pq
@@ -100,6 +104,7 @@ steps:
 }
 
 func TestImageStatsOfStoredImagesAgreeWithOpenCV(t *testing.T) {
+	t.Parallel()
 	for _, sink := range []string{"parquet", "webdataset"} {
 		p := testenv.NewProject(t)
 		testenv.FFmpeg(t, "-f", "lavfi", "-i", "testsrc=s=160x120", "-frames:v", "1", p.Path("in/a.png"))
@@ -123,6 +128,7 @@ for row in rows:
 }
 
 func TestAudioMeasuresAgreeWithWhisper(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	testenv.FFmpeg(t, "-f", "lavfi", "-i", `aevalsrc=clip(1.3*sin(900*t*t)\,-1\,1)*lt(t\,2):s=16000:d=31`, p.Path("in.wav"))
 	const source = "source: {files: {path: in.wav}}\nsteps: "

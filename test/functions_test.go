@@ -42,6 +42,7 @@ func gives(t *testing.T, p *testenv.Project, names, wantJSON string) {
 }
 
 func TestFunctionExamples(t *testing.T) {
+	t.Parallel()
 	for _, example := range []struct{ name, columns, want, logsOnce string }{
 		{"row-function", "id severity", `[[1, "normal"], [2, "warning"], [3, "critical"]]`, ""},
 		{"async-sidecar", "name language", `[["doc-1.txt", "zh"], ["doc-2.txt", "en"], ["doc-3.txt", "ja"]]`, ""},
@@ -72,6 +73,7 @@ func TestFunctionExamples(t *testing.T) {
 }
 
 func TestContextExample(t *testing.T) {
+	t.Parallel()
 	p := testenv.Example(t, "context")
 	if counters := p.Run().Counters; counters["stopwords"] != 3 {
 		t.Errorf("the counters are %v", counters)
@@ -83,6 +85,7 @@ func TestContextExample(t *testing.T) {
 }
 
 func TestEmbeddingExample(t *testing.T) {
+	t.Parallel()
 	p := testenv.Example(t, "batch-embedding")
 	p.Run()
 	got := testenv.Python(t, `
@@ -98,6 +101,7 @@ print(column.type.list_size, column.type.value_type, [(row.index(max(row)), sum(
 }
 
 func TestFramesExampleOnVideo(t *testing.T) {
+	t.Parallel()
 	p := testenv.Example(t, "batch-frames")
 	testenv.FFmpeg(t, "-f", "lavfi", "-i", "color=0xB4B4B4:size=64x48:rate=10:duration=2,format=rgb24", "-c:v", "png", p.Path("clip.mov"))
 	edit(t, p, "pipeline.yaml", "call: {function: grey, args: [level], as: data}", "videoFrames: {every: 1s, width: 4, height: 4}")
@@ -107,6 +111,7 @@ func TestFramesExampleOnVideo(t *testing.T) {
 }
 
 func TestAudioExampleFromS3(t *testing.T) {
+	t.Parallel()
 	p, minio := testenv.Example(t, "batch-audio"), storetest.StartMinIO(t)
 	testenv.Python(t, "import runpy, sys; runpy.run_path(sys.argv[1])", p.Path("make_tones.py"))
 	for _, name := range []string{"220.wav", "880.wav"} {
@@ -125,6 +130,7 @@ func TestAudioExampleFromS3(t *testing.T) {
 }
 
 func TestAsyncHTTPExample(t *testing.T) {
+	t.Parallel()
 	var mu sync.Mutex
 	var inside, most int
 	full := make(chan struct{})
@@ -190,6 +196,7 @@ func sunk(t *testing.T, folder string) (names []string, rows []string) {
 }
 
 func TestSinkExample(t *testing.T) {
+	t.Parallel()
 	p, folder := testenv.Example(t, "custom-sink"), t.TempDir()
 	edit(t, p, "pipeline.yaml", "/tmp/headrace-orders", folder)
 	p.Run()
@@ -206,6 +213,7 @@ func TestSinkExample(t *testing.T) {
 }
 
 func TestGoExample(t *testing.T) {
+	t.Parallel()
 	p, folder := testenv.Example(t, "go-functions"), t.TempDir()
 	build := exec.CommandContext(t.Context(), "go", "build", "-o", p.Path("bin/functions"), "./examples/go-functions")
 	build.Dir = testenv.Root()

@@ -72,6 +72,7 @@ func below(folder string, tops ...string) bool {
 }
 
 func TestImportsPointDownTheTableOfPackages(t *testing.T) {
+	t.Parallel()
 	rows, packages := readLayers(t), listPackages(t)
 	for _, p := range packages {
 		folder, ours := strings.CutPrefix(p.ImportPath, module)

@@ -51,6 +51,7 @@ maxRejects: 2`, testenv.Function("score", "score", "def score(frame) -> float:\n
 }
 
 func TestPreviewShowsAnyStepAndWritesNothing(t *testing.T) {
+	t.Parallel()
 	p := clipsProject(t)
 	says(t, p, "preview pipeline.yaml", "score", "<240×320×3 uint8>", "bad row: step 1 (audio)", "empty-1.mp4")
 	if out := says(t, p, "preview pipeline.yaml --step videoFrames -n 2", "frame_index"); strings.Count(out, "\n") != 5 || strings.Contains(out, "score") {
@@ -66,6 +67,7 @@ func TestPreviewShowsAnyStepAndWritesNothing(t *testing.T) {
 }
 
 func TestExplainShowsPhasesColumnsFiltersAndGPUs(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	p.Write("in/a.mp4", "")
 	p.Pipeline(`
@@ -108,6 +110,7 @@ onload = () => document.body.append("images: " + [...document.images].map(i => i
 }
 
 func TestPagesShowMediaAndKeepTextAsText(t *testing.T) {
+	t.Parallel()
 	p := clipsProject(t)
 	says(t, p, "preview pipeline.yaml --html")
 	says(t, p, "run pipeline.yaml", "Succeeded in", "2 rows, 2 rejects", "Slowest: ", "To try: ")
@@ -141,12 +144,14 @@ func TestPagesShowMediaAndKeepTextAsText(t *testing.T) {
 }
 
 func TestATableCannotControlTheTerminal(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	p.Pipeline(`source: {inline: {rows: [{text: "\e[2J你好\n"}]}}`)
 	says(t, p, "preview pipeline.yaml", `\x1b[2J你好\n`)
 }
 
 func TestCtrlCStopsCleanlyAndARerunResumes(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	for name := range strings.FieldsSeq("a b c d e f g h") {
 		p.Write("in/"+name, name)
@@ -186,6 +191,7 @@ def wait(path: str) -> int:
 }
 
 func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	for command := range strings.FieldsSeq("run validate explain preview show init stage submit status logs rejects report") {
 		says(t, p, command+" --help", "Examples:\n  headrace "+command)

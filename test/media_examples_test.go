@@ -57,6 +57,7 @@ def off(a, b):
 }
 
 func TestCorpusVideoCurationExample(t *testing.T) {
+	t.Parallel()
 	p := testenv.Example(t, "curate-video")
 	linkCorpus(t, p, "clips", "video/*")
 	p.Write("clips/bikes.json", `{"licence": "MIT"}`)
@@ -81,6 +82,7 @@ for row in rows:
 }
 
 func TestCorpusAudioChecksExample(t *testing.T) {
+	t.Parallel()
 	p := testenv.Example(t, "check-audio")
 	linkCorpus(t, p, "recordings", "audio/*")
 	makeMedia(t, p, "recordings/silent.wav", "-f lavfi -i anullsrc=d=2")
@@ -96,6 +98,7 @@ assert off(np.frombuffer(ffmpeg(files["multilingual_mp3-00030.flac"], "-f f32le"
 }
 
 func TestCorpusImageSetExample(t *testing.T) {
+	t.Parallel()
 	p := testenv.Example(t, "dedupe-images")
 	linkCorpus(t, p, "images", "image/*")
 	p.Run()
@@ -109,6 +112,7 @@ assert off(np.array(rows[names.index("Landscape_6.jpg")]["embedding"]) * 255, gr
 }
 
 func TestCorpusDetectionExample(t *testing.T) {
+	t.Parallel()
 	p := testenv.Example(t, "detect-and-crop")
 	linkCorpus(t, p, "clips", "video/non_zero_start.mp4")
 	makeMedia(t, p, "clips/squares.mp4", `-f lavfi -i color=s=128x64:d=0.4,format=gray,geq=255*between(Y\,8\,23)*(between(X\,2*N\,2*N+15)+between(X\,100\,109)*gt(N\,6)) -pix_fmt yuv420p -qp 0`)

@@ -17,6 +17,7 @@ func movieProject(t *testing.T) *testenv.Project {
 }
 
 func TestMediaSteps(t *testing.T) {
+	t.Parallel()
 	p := movieProject(t)
 	for _, c := range []struct{ steps, check string }{
 		{`{videoFrames: {every: 1s, width: 64, height: 48}}`, `
@@ -62,6 +63,7 @@ assert rows == [{"frames": 75}]`},
 }
 
 func TestMediaMistakesAreNamed(t *testing.T) {
+	t.Parallel()
 	p := movieProject(t)
 	for steps, want := range map[string]string{
 		`{videoFrames: {from: size}}`:                                      "expected a location, bytes",
@@ -82,6 +84,7 @@ func TestMediaMistakesAreNamed(t *testing.T) {
 }
 
 func TestBadMediaIsRejectedWithNoneOfItsRows(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	makeMedia(t, p, "in/good.mp4", "-f lavfi -i testsrc2=s=320x240:d=4 -g 25 -preset ultrafast -movflags faststart")
 	good, err := os.ReadFile(p.Path("in/good.mp4"))
@@ -114,6 +117,7 @@ func TestBadMediaIsRejectedWithNoneOfItsRows(t *testing.T) {
 }
 
 func TestVideoOnS3IsReadByRange(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	makeMedia(t, p, "part.mp4", "-f lavfi -i testsrc2=s=320x180:d=4 -g 50 -bf 2 -preset ultrafast -crf 12")
 	makeMedia(t, p, "long.mp4", "-stream_loop 149 -i "+p.Path("part.mp4")+" -c copy")

@@ -289,6 +289,7 @@ func countEntries(t *testing.T, dir string) (count int) {
 }
 
 func TestRunsReplaceTheOutputWholeOrNotAtAll(t *testing.T) {
+	t.Parallel()
 	x := newTexts(t, nil, 40)
 	x.pipeline("a", "  - phase: {}")
 	x.Run()
@@ -309,6 +310,7 @@ func TestRunsReplaceTheOutputWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestRunsRefuseASinkThatIsNotTheirs(t *testing.T) {
+	t.Parallel()
 	x := newTexts(t, nil, 3)
 	x.pipeline("a")
 	theirs := x.Write("out/theirs.parquet", "precious")
@@ -328,6 +330,7 @@ func TestRunsRefuseASinkThatIsNotTheirs(t *testing.T) {
 }
 
 func TestRunsNeverReadTheirOwnOutput(t *testing.T) {
+	t.Parallel()
 	for _, workspace := range []string{"", "workspace: work/"} {
 		x := newTexts(t, nil, 3)
 		x.Pipeline("source: {files: {path: '**'}}\n" + workspace)
@@ -340,6 +343,7 @@ func TestRunsNeverReadTheirOwnOutput(t *testing.T) {
 }
 
 func TestRunsLoseNoInputToTheirOwnFolders(t *testing.T) {
+	t.Parallel()
 	project := func(rest string) *testenv.Project {
 		p := testenv.NewProject(t)
 		for _, name := range []string{"a/1", "b/2", "b/3"} {
@@ -369,6 +373,7 @@ func TestRunsLoseNoInputToTheirOwnFolders(t *testing.T) {
 }
 
 func TestRunsSaveAgainWhatWasDeleted(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	p.Write("in/1.txt", "")
 	p.Pipeline("source: {files: {path: in}}\nsteps: [{save: {from: \"'x'\", name: parse_filename(path), to: saved}}]\nincremental: true")
@@ -383,6 +388,7 @@ func TestRunsSaveAgainWhatWasDeleted(t *testing.T) {
 }
 
 func TestRunsRecomputeWhenCodeRulesOrSidecarsChange(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	for i := range 8 {
 		p.Write(fmt.Sprintf("in/%d.txt", i), "")

@@ -25,6 +25,7 @@ func edit(t *testing.T, p *testenv.Project, name, old, replacement string) {
 }
 
 func TestInitWritesAProjectThatRuns(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	says(t, p, "init", "headrace run pipeline.yaml")
 	says(t, p, "validate pipeline.yaml", "No problems")
@@ -41,6 +42,7 @@ func TestInitWritesAProjectThatRuns(t *testing.T) {
 }
 
 func TestEditorsSchemaAgreesWithTheExamples(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	schema, _, _ := p.Exec("schema")
 	verdicts := testenv.PythonJSON[[]string](t, `
@@ -58,6 +60,7 @@ print(json.dumps([e.message for d in [*examples, slip] for e in validator.iter_e
 }
 
 func TestFirstSlipsNameTheirCause(t *testing.T) {
+	t.Parallel()
 	const rows = "source: {inline: {rows: [{File Name: a}]}}\n"
 	for spec, want := range map[string]string{
 		"source: {files: {path: typo/}}":                                             ":5: source (files): no file matches",
@@ -91,6 +94,7 @@ func TestFirstSlipsNameTheirCause(t *testing.T) {
 }
 
 func TestValidateReportsEveryProblemButNoConsequences(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	p.Pipeline(`
 source: {inline: {rows: [{label: cat, score: 1}]}}
@@ -117,6 +121,7 @@ steps:
 }
 
 func TestOnlyWhatChangesResultsIsANewRevision(t *testing.T) {
+	t.Parallel()
 	p := testenv.Example(t, "sidecars")
 	// The code's folder also holds the manifest and the output.
 	edit(t, p, "pipeline.yaml", "{path: udfs}", "{path: .}")
@@ -137,6 +142,7 @@ func TestOnlyWhatChangesResultsIsANewRevision(t *testing.T) {
 }
 
 func TestStagedManifestsRunWithoutTheLocalCode(t *testing.T) {
+	t.Parallel()
 	minio := storetest.StartMinIO(t)
 	p := testenv.Example(t, "sidecars")
 	p.Env = minio.Env()

@@ -12,6 +12,7 @@ import (
 // When a phase only filters and groups local Parquet, DuckDB reads it. A phase
 // step in front rules that out, so each pipeline here runs both ways.
 func TestGroupingParquetDirectlyChangesNothing(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	testenv.Python(t, `
 import sys, os, numpy as np, pyarrow as pa, pyarrow.parquet as pq

@@ -68,6 +68,7 @@ func runOnRunners(t *testing.T, p *testenv.Project, spec any, runners int) {
 }
 
 func TestRandomStepsAgreeWithDuckDBOnOneAndSevenRunners(t *testing.T) {
+	t.Parallel()
 	script, err := os.ReadFile("testdata/random_tables.py")
 	if err != nil {
 		t.Fatal(err)

@@ -29,6 +29,7 @@ func wantLines(t *testing.T, p *testenv.Project, want string) {
 }
 
 func TestTableExamples(t *testing.T) {
+	t.Parallel()
 	for name, want := range map[string]string{
 		"aggregate-sum":   "team games total; blue 1 0; red 4 7",
 		"aggregate-top-k": "category largest; laptops [2500.5, 1200.0, 1200.0]; returns []",
@@ -52,6 +53,7 @@ const orders = `source:
 `
 
 func TestTableSteps(t *testing.T) {
+	t.Parallel()
 	const shops = "source: {inline: {rows: [{shop: a, city: Oslo}, {shop: a, city: Rome}, {shop: null, city: Lima}]}}, using: [shop]"
 	for _, c := range []struct{ steps, want string }{
 		{`{explode: {column: tags, index: i}}, {select: [id, tags, i]}`, "id tags i; 1 x 0; 1 z 1; 4 w 0"},
@@ -87,6 +89,7 @@ func TestTableSteps(t *testing.T) {
 }
 
 func TestTableMistakesAreNamedBeforeAnyWork(t *testing.T) {
+	t.Parallel()
 	for steps, want := range map[string]string{
 		`{top: {by: [shoop], orderBy: [id], count: 1}}`:                   `no column "shoop"; did you mean "shop"?`,
 		`{top: {orderBy: [cod DESC], count: 1}}`:                          `no column "cod"; did you mean "code"?`,
@@ -126,6 +129,7 @@ class Picky:
 `
 
 func TestABadRowIsRejectedAloneInEveryTableStep(t *testing.T) {
+	t.Parallel()
 	const picky = `calls: [{function: picky, args: [id], as: a}, {function: picky, init: {bad: 2}, args: [id], as: b}]`
 	for _, c := range []struct{ step, want, cause string }{
 		{`{select: ["code::INT AS c"]}`, "c; 7; 7; 9", "A17"},
@@ -150,6 +154,7 @@ func TestABadRowIsRejectedAloneInEveryTableStep(t *testing.T) {
 }
 
 func TestFunctionFailuresWithNoOneRowStopTheRun(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	p.Pipeline(orders+"steps: [{filter: id = 3}, {aggregate: {by: [shop], calls: [{function: picky, init: {bad: -1}, args: [id], as: a}]}}]",
 		testenv.Function("picky", "Picky", pickyAggregate))
@@ -160,6 +165,7 @@ func TestFunctionFailuresWithNoOneRowStopTheRun(t *testing.T) {
 }
 
 func TestAggregateFunctionsMergeManyGroupsAndLargeStates(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	testenv.Python(t, `
 import sys, numpy as np, pyarrow as pa, pyarrow.parquet as pq
@@ -177,6 +183,7 @@ steps:
 }
 
 func TestAJoinIsRedoneWhenItsSourceChanges(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	p.Pipeline(orders + "incremental: true\nsteps: [{join: {source: {csv: {path: shops.csv}}, using: [shop]}}, {select: [id, city]}]")
 	p.Write("shops.csv", "shop,city\nb,Oslo\n")
@@ -192,6 +199,7 @@ func TestAJoinIsRedoneWhenItsSourceChanges(t *testing.T) {
 }
 
 func TestAnAggregateTakesBatchesAndLosesOnlyTheBadRow(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	p.Pipeline(`
 source: {inline: {rows: [{count: 1000}]}}
@@ -218,6 +226,7 @@ class Total:
 }
 
 func TestAnAggregateGetsADecimalLiteralAsAFloat(t *testing.T) {
+	t.Parallel()
 	p := testenv.NewProject(t)
 	p.Pipeline(`
 source: {inline: {rows: [{id: 1}]}}

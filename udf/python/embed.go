@@ -17,14 +17,18 @@ import (
 //go:embed headrace/*.py headrace/py.typed
 var sdk embed.FS
 
-// bootstrap takes the SDK's folder, then the function's import paths.
+// bootstrap takes the SDK's folder, then the function's import paths. Images often set
+// PYTHONDONTWRITEBYTECODE, which would have every worker compile the SDK again.
 const bootstrap = `import gc, sys
 gc.disable()
 if sys.version_info < (3, 14):
     sys.exit(f"{sys.executable} is Python {sys.version.split()[0]}, and functions need 3.14 or later: name another in HEADRACE_PYTHON")
 sys.path[:] = [sys.argv.pop(1), *sys.argv[1:], *filter(None, sys.path)]
 try:
+    import numpy, pyarrow
+    unwritten, sys.dont_write_bytecode = sys.dont_write_bytecode, False
     from headrace._worker import main
+    sys.dont_write_bytecode = unwritten
 except ModuleNotFoundError as error:
     sys.exit(f"{sys.executable} has no {error.name}: install numpy and pyarrow there, or name another Python in HEADRACE_PYTHON")
 main()`
