@@ -64,7 +64,7 @@ func (r *Resampler) Append(out, in []float32) ([]float32, error) {
 		convolve(&dst[0], &src[0], r.in, &r.starts[0], r.out, &r.weights[0], r.stride)
 		out = out[:len(out)+blockOut]
 	}
-	r.held = slices.Delete(r.held, 0, blocks*blockIn)
+	r.held = r.held[:copy(r.held, r.held[blocks*blockIn:])]
 	return out[:min(len(out), total)], nil
 }
 
