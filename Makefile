@@ -10,7 +10,7 @@ LDFLAGS := -w -X headrace.dev/headrace/cli.version=$(VERSION)
 # Tests on real files need the folder that HEADRACE_CORPUS names.
 SKIP := $(if $(HEADRACE_CORPUS),,-skip TestCorpus)
 
-.PHONY: build bin/headrace libraries demo test test-ffmpeg-latest lint generate check-generated
+.PHONY: build bin/headrace libraries demo test-packages tools test test-ffmpeg-latest lint generate check-generated
 
 build: bin/headrace
 
@@ -27,12 +27,16 @@ demo: bin/headrace
 	HEADRACE_PYTHON=$(VENV)/bin/python bin/headrace run examples/demo/pipeline.yaml
 	bin/headrace show examples/demo/pipeline.yaml
 
-# lint runs vet.
-test: bin/headrace
+test-packages: libraries
 	@hack/packages.sh hack/packages-test.txt
 	@hack/venv.sh $(VENV) hack/requirements.txt
+
+tools:
 	hack/tools.sh
-	HEADRACE_PYTHON=$(VENV)/bin/python go test -vet=off -parallel 3 -timeout 30m $(SKIP) ./...
+
+# The longest package starts first. lint runs vet.
+test: bin/headrace test-packages tools
+	HEADRACE_PYTHON=$(VENV)/bin/python go test -vet=off -parallel 3 -timeout 30m $(SKIP) ./test ./...
 
 test-ffmpeg-latest: libraries
 	@hack/venv.sh $(VENV) hack/requirements.txt

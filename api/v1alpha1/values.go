@@ -32,7 +32,7 @@ func (e *Expr) UnmarshalJSON(data []byte) error {
 }
 
 // Values maps names to any JSON values.
-type Values map[string]apiextensionsv1.JSON //nolint:govet // controller-gen knows the type only by this alias
+type Values map[string]apiextensionsv1.JSON //nolint:govet,staticcheck // controller-gen knows the type only by this alias
 
 // kindOf gives the JSON name of the first field of a one-key object that is
 // set, passing over a step's name.
