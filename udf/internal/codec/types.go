@@ -81,9 +81,9 @@ func Size(v reflect.Value) int {
 		return 64 * v.Len()
 	case reflect.Struct:
 		total := 0
-		for _, field := range v.Fields() {
+		for i := range v.NumField() {
 			// What is not exported is not stored, and may lead round in a circle.
-			if field.CanInterface() {
+			if field := v.Field(i); field.CanInterface() {
 				total += Size(field)
 			}
 		}
